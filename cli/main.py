@@ -85,8 +85,6 @@ def palmlock() -> None:
 def main() -> None:
     # Our matrices are small, and idle BLAS threads would spin on the cores that the camera needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Looking for pydantic plugins loads megabytes of modules, and would show our secrets to any it found.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     try:
         palmlock(prog_name="palmlock")
     except (PalmlockError, HardwareError, OSError) as error:

@@ -10,7 +10,7 @@ import click
 
 from palmlock.cli.common import tell
 from palmlock.device.base.errors import BadInputError
-from palmlock.device.control.conversation import WrongArgumentsError
+from palmlock.device.control.conversation import WrongArgumentError
 
 
 def daemon_at(config_path: Path) -> Callable[..., Any]:
@@ -23,7 +23,7 @@ def daemon_at(config_path: Path) -> Callable[..., Any]:
     def ask(command: str, /, file: IO[bytes] | None = None, **arguments: object) -> Any:
         try:
             return call(state_dir, command, arguments, report=tell, confirm=_confirm, file=file)
-        except WrongArgumentsError as error:
+        except WrongArgumentError as error:
             raise BadInputError(error.in_terms_of(_options_as_typed())) from None
 
     return ask

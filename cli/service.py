@@ -51,4 +51,4 @@ def check(config_path: Path, as_json: bool, config_txt: bool) -> None:
     if config.relay and config.exit_button is None:
         tell("Note: no exit button is wired, so the way out must not need this daemon.")
     heading = f"{config_path} is good. In /boot/firmware/config.txt, these keep the outputs off during boot:"
-    emit(config.model_dump(mode="json"), as_json, lambda: "\n".join([heading, *lines]))
+    emit(config.as_json(), as_json, lambda: "\n".join([heading, *lines]))

@@ -10,6 +10,7 @@ import numpy as np
 
 from palmlock.device.base.errors import BadInputError
 from palmlock.device.base.files import replacing
+from palmlock.device.base.models import checked
 from palmlock.device.scanning.calibration import FILE_NAME, Calibration, load_calibration, save_calibration
 from palmlock.device.scanning.captures import Capture, from_png, read_capture, write_capture
 from palmlock.lab.sheet import draw_sheet
@@ -23,7 +24,7 @@ SHEET_NAME = "sheet.png"
 def _unpack(reply: Mapping[str, Any]) -> tuple[list[Grey], Calibration, ScanModel]:
     recording = reply["recording"]
     frames = [from_png(b64decode(frame)) for frame in recording["frames"]]
-    calibration = Calibration.model_validate(recording["calibration"])
+    calibration = checked(recording["calibration"], Calibration)
     fringes = scan_fringes(calibration.geometry.projector.size_px[0], calibration.period_px)
     return (
         frames,

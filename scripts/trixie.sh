@@ -5,7 +5,7 @@ set -euo pipefail
 
 PROJECT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${TMPDIR:-/tmp}
-LIBRARIES=(python3-{numpy,scipy,yaml,pydantic,cryptography,click,paho-mqtt})
+LIBRARIES=(python3-{numpy,scipy,yaml,msgspec,cryptography,click,paho-mqtt})
 OPENCV=opencv-python-headless==4.11.0.86
 
 # inside ROOT COMMAND...: runs in the project's folder, which is read-only there.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from msgspec import Meta, field
 
 from palmlock.device.backends.mock_calibration import nominal_calibration
 from palmlock.device.base.errors import BadInputError, PalmlockError
@@ -28,14 +28,14 @@ from palmlock.hal.mock.visitors import presentations, reaching_in
 _BRIGHT_BENCH = replace(BENCH, lumens=15 * BENCH.lumens)
 
 
-class Presentation(Arguments):
-    hand: str | Annotated[list[str], Field(min_length=1, max_length=16)]
+class _Presentation(Arguments):
+    hand: str | Annotated[list[str], Meta(min_length=1, max_length=16)]
     for_enroll: bool = False
-    kind: Kind = Field("hand", alias="as")
+    kind: Kind = field(default="hand", name="as")
     conditions: tuple[Condition, ...] = ()
-    seed: int | None = Field(None, ge=0)
-    drift_mm_s: float | None = Field(None, ge=0, le=100)
-    size: float = Field(1, ge=0.5, le=1.5)
+    seed: Annotated[int, Meta(ge=0)] | None = None
+    drift_mm_s: Annotated[float, Meta(ge=0, le=100)] | None = None
+    size: Annotated[float, Meta(ge=0.5, le=1.5)] = 1
 
     @property
     def hands(self) -> list[str]:
@@ -101,7 +101,7 @@ def mock_backend(config: Config) -> Backend:
     rig = AttendedRig(rig_settings(config))
 
     def present(conversation: Conversation) -> object:
-        asked = Presentation.of(conversation)
+        asked = _Presentation.of(conversation.arguments)
         portraits = [portrait_of(hand) for hand in asked.hands]
         try:
             visitor = presentations(
@@ -120,12 +120,12 @@ def mock_backend(config: Config) -> Backend:
         return {}
 
     def fault(conversation: Conversation) -> object:
-        asked = _Fault.of(conversation)
+        asked = _Fault.of(conversation.arguments)
         rig.fail(asked.device, asked.failure)
         return {}
 
     def disturb(conversation: Conversation) -> object:
-        asked = _Disturbing.of(conversation)
+        asked = _Disturbing.of(conversation.arguments)
         setting, least, most = DISTURBANCES[asked.what]
         if not least <= asked.amount <= most:
             raise BadInputError(f"The amount of {asked.what} must be from {least:g} to {most:g}.")

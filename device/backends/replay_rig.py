@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from msgspec import Meta, field
 
 from palmlock.device.base.errors import BadInputError
 from palmlock.device.config.rig import ReplaySection
@@ -24,8 +24,8 @@ _read_first = lru_cache(maxsize=1)(read_frame)
 
 
 class _Presentation(Arguments):
-    hand: Path | Annotated[list[Path], Field(min_length=1, max_length=16)]
-    kind: Literal["hand"] = Field("hand", alias="as")
+    hand: str | Annotated[list[str], Meta(min_length=1, max_length=16)]
+    kind: Literal["hand"] = field(default="hand", name="as")
     for_enroll: bool = False
 
 
@@ -67,9 +67,9 @@ def replay_backend(section: ReplaySection) -> Backend:
     rig = ReplayRig(camera_px, projector_px, calibration.response.delay_s, frames_per_scan)
 
     def present(conversation: Conversation) -> object:
-        asked = _Presentation.of(conversation)
-        folders = [asked.hand] if isinstance(asked.hand, Path) else asked.hand
-        recordings = [_recording(folder, calibration) for folder in folders]
+        asked = _Presentation.of(conversation.arguments)
+        folders = [asked.hand] if isinstance(asked.hand, str) else asked.hand
+        recordings = [_recording(Path(folder), calibration) for folder in folders]
         if asked.for_enroll:
             rig.visits.add(cycle([recording] for recording in recordings), "palm")
         else:

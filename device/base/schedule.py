@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from msgspec import Meta
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_MIN = 24 * 60
@@ -44,13 +44,13 @@ class Window:
         return any((now_min - day * _DAY_MIN - self.start_min) % _WEEK_MIN < length_min for day in self.days)
 
 
-def _check_window(text: str) -> str:
+def window_text(text: str) -> str:
+    """Returns a window as it was typed, but for its spacing. Raises `ValueError` unless it parses."""
     Window.parse(text)
     return " ".join(text.split())
 
 
-WindowText = Annotated[str, Field(max_length=100), AfterValidator(_check_window)]
-"""A window as it was typed, which is known to parse."""
+WindowText = Annotated[str, Meta(max_length=100)]
 
 
 def _parse_days(text: str) -> frozenset[int]:

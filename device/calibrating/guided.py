@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from statistics import median
 from typing import Annotated
 
-from pydantic import Field
+from msgspec import Meta, structs
 
 from palmlock.device.base.errors import PalmlockError
 from palmlock.device.calibrating import sheet
@@ -44,8 +44,8 @@ _PERIOD_TOLERANCE = 0.2
 _CLEARING_S = 60.0
 _CLEARING_PAUSE_S = 2.0
 
-Count = Annotated[int, Field(ge=4, le=99)]
-Length = Annotated[float, Field(ge=1, le=1000)]
+Count = Annotated[int, Meta(ge=4, le=99)]
+Length = Annotated[float, Meta(ge=1, le=1000)]
 
 
 class BoardRequest(Arguments):
@@ -60,7 +60,7 @@ class BoardRequest(Arguments):
 
 class _Guide:
     def __init__(self, conversation: Conversation, session: ScannerSession) -> None:
-        self._asked = BoardRequest.of(conversation)
+        self._asked = BoardRequest.of(conversation.arguments)
         self._report = conversation.report
         self._session = session
         self._reach = session.config.scan
@@ -158,12 +158,14 @@ class _Guide:
         self._report("  Geometry, exposure and contrast: good.")
         calibration = Calibration(geometry=fit.geometry, period_px=taker.period_px, response=response)
         hood = self._record_hood(calibration)
-        return calibration.model_copy(update={"hood": hood}), {
+        return structs.replace(calibration, hood=hood), {
             **summarise(fit),
             "period_mm": period_mm,
             "delay_ms": 1000 * response.delay_s,
             "gamma": response.gamma,
-            **response.model_dump(exclude={"delay_s", "tables"}),
+            "level": response.level,
+            "paper_contrast": response.paper_contrast,
+            "crosstalk": response.crosstalk,
             "hood_recorded": hood is not None,
         }
 

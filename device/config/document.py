@@ -31,20 +31,10 @@ class Node:
     line: int
     value: "str | list[Node] | dict[str, Node]"
 
-    def plain(self) -> object:
-        """Returns the same tree as dictionaries, lists and text."""
-        if isinstance(self.value, dict):
-            return {key: child.plain() for key, child in self.value.items()}
-        return self.value if isinstance(self.value, str) else [child.plain() for child in self.value]
 
-
-def read_document(path: Path) -> Node:
-    return parse_document(path, read_config_bytes(path))
-
-
-def read_plain(path: Path, max_bytes: int = MAX_BYTES) -> object:
+def read_document(path: Path, max_bytes: int) -> Node:
     """Reads any YAML file by the config's rules. Raises `ConfigError`, or `OSError` if it is unreadable."""
-    return parse_document(path, _head(path, max_bytes), max_bytes).plain()
+    return parse_document(path, _head(path, max_bytes), max_bytes)
 
 
 def resolve_path(text: str, config_path: Path) -> Path:

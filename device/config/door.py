@@ -1,60 +1,72 @@
 """The sections of config.yaml that describe the door's wiring."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from msgspec import Meta, structs
 
-from palmlock.device.config.section import ConflictError, Section
+from palmlock.device.base.models import FieldError
+from palmlock.device.config.section import Section
 from palmlock.hal.pins import Pull
 
-Pin = Annotated[int, Field(ge=2, le=27, description="BCM number of the GPIO.")]
+Pin = Annotated[int, Meta(ge=2, le=27, description="BCM number of the GPIO.")]
 LONGEST_HOLD_S = 86_400
 
 
 class Output(Section):
     pin: Pin
-    active_high: bool = Field(True, description="A high level switches it on.")
+    active_high: Annotated[bool, Meta(description="A high level switches it on.")] = True
 
 
 class Input(Section):
     pin: Pin
-    active_high: bool = Field(True, description="A high level means open, triggered or present.")
-    pull: Pull = Field("up", description="The Pi's own resistor: up for a switch to ground.")
+    active_high: Annotated[bool, Meta(description="A high level means open, triggered or present.")] = True
+    pull: Annotated[Pull, Meta(description="The Pi's own resistor: up for a switch to ground.")] = "up"
 
 
 class RelaySection(Output):
     pin: Pin = 17
-    active_high: bool = Field(True, description="A high level unlocks.")
-    pulse_s: float = Field(3, ge=0.2, le=30, description="How long a grant or an exit unlocks.")
-    max_hold_s: float = Field(3600, ge=1, le=LONGEST_HOLD_S, description="The longest `unlock --for`.")
+    active_high: Annotated[bool, Meta(description="A high level unlocks.")] = True
+    pulse_s: Annotated[float, Meta(ge=0.2, le=30, description="How long a grant or an exit unlocks.")] = 3
+    max_hold_s: Annotated[float, Meta(ge=1, le=LONGEST_HOLD_S, description="The longest `unlock --for`.")] = (
+        3600
+    )
 
 
 class ExitButtonSection(Input):
     pin: Pin = 24
-    active_high: bool = Field(False, description="A high level means pressed.")
-    action: Literal["unlock", "mask"] = Field(
-        "unlock", description="`mask` only holds off the forced-open alarm, for an inside handle."
+    active_high: Annotated[bool, Meta(description="A high level means pressed.")] = False
+    action: Annotated[
+        Literal["unlock", "mask"],
+        Meta(description="`mask` only holds off the forced-open alarm, for an inside handle."),
+    ] = "unlock"
+    stuck_s: Annotated[float, Meta(ge=5, le=600, description="Pressed for this long, it raises a fault.")] = (
+        30
     )
-    stuck_s: float = Field(30, ge=5, le=600, description="Pressed for this long, it raises a fault.")
 
 
 class DoorContactSection(Input):
-    held_open_s: float = Field(30, ge=1, le=3600, description="Open for this long, it raises an alarm.")
+    held_open_s: Annotated[
+        float, Meta(ge=1, le=3600, description="Open for this long, it raises an alarm.")
+    ] = 30
 
 
 class ProximitySection(Input):
-    pull: Pull = Field("down", description="The Pi's own resistor: down for a sensor that drives high.")
+    pull: Annotated[Pull, Meta(description="The Pi's own resistor: down for a sensor that drives high.")] = (
+        "down"
+    )
 
 
 class LedSection(Section):
-    pins: tuple[Pin, ...] = Field((22, 27, 23), description="Red, green and blue, or one pin for one colour.")
-    active_high: bool = Field(True, description="A high level lights it: false for a common anode.")
+    pins: Annotated[tuple[Pin, ...], Meta(description="Red, green and blue, or one pin for one colour.")] = (
+        22,
+        27,
+        23,
+    )
+    active_high: Annotated[bool, Meta(description="A high level lights it: false for a common anode.")] = True
 
-    @model_validator(mode="after")
-    def _one_colour_or_three(self) -> Self:
+    def __post_init__(self) -> None:
         if len(self.pins) not in (1, 3):
-            raise ConflictError(("pins",), "give one pin, as [22], or red, green and blue, as [22, 27, 23]")
-        return self
+            raise FieldError(("pins",), "give one pin, as [22], or red, green and blue, as [22, 27, 23]")
 
 
 class Wiring(Section):
@@ -75,11 +87,13 @@ class Wiring(Section):
         return {**self.outputs(), **self.inputs()}
 
     def inputs(self) -> dict[str, Input]:
-        return {name: section for name, section in self if isinstance(section, Input)}
+        return {name: section for name, section in structs.asdict(self).items() if isinstance(section, Input)}
 
     def outputs(self) -> dict[str, Output]:
         """Returns each output by name, the relay first. Each pin of the LED is an output of its own."""
-        outputs = {name: section for name, section in self if isinstance(section, Output)}
+        outputs = {
+            name: section for name, section in structs.asdict(self).items() if isinstance(section, Output)
+        }
         if self.led:
             names = ("led",) if len(self.led.pins) == 1 else ("led_red", "led_green", "led_blue")
             for name, pin in zip(names, self.led.pins, strict=True):

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from msgspec import Meta
 
-from palmlock.device.base.schedule import WindowText
+from palmlock.device.base.models import FieldError
+from palmlock.device.base.schedule import WindowText, window_text
 from palmlock.device.base.text import name_key
-from palmlock.device.config.section import ConflictError, Section
+from palmlock.device.config.section import Section
 
 _DAY = r"(?:([0-9]{4})-)?([0-9]{2})-([0-9]{2})"
 _HOLIDAY = re.compile(rf"{_DAY}(?: ?(?:\.\.|to) ?{_DAY})?")
@@ -17,16 +18,18 @@ _HOW = "Write 2027-03-26, or 12-25 for every year, or a range as in 2027-08-02..
 _LEAP_YEAR = 2000
 
 
-def _check_group(text: str) -> str:
-    """Commas and semicolons are kept out, because they separate groups in a list."""
+def group_name(text: str) -> str:
+    """Raises `ValueError` for a comma or a semicolon, because they separate groups in a list.
+
+    It is kept in lower case, so that a spreadsheet's `Staff` is the config's `staff`.
+    """
     name = name_key(text)
     if not name or not name.isprintable() or re.search("[,;|]", name) or name == "none":
         raise ValueError("a group's name is visible text without , ; or |, and is not 'none'.")
     return name
 
 
-GroupName = Annotated[str, Field(max_length=60), AfterValidator(_check_group)]
-"""It is kept in lower case, so that a spreadsheet's `Staff` is the config's `staff`."""
+GroupName = Annotated[str, Meta(max_length=60)]
 
 
 @dataclass(frozen=True)
@@ -55,30 +58,39 @@ class Holiday:
         return self.first <= day <= self.last
 
 
-def _check_holiday(text: str) -> str:
+def holiday_text(text: str) -> str:
     Holiday.parse(text)
     return text
 
 
 class GroupSection(Section):
-    name: GroupName = Field(description="A group that may enter. Case does not matter.")
-    schedule: tuple[WindowText, ...] | None = Field(
-        None, min_length=1, description="When, as in 'mon-fri 08:00-18:00'. Unset, at any time."
-    )
-    on_holidays: bool = Field(False, description="It may enter on the door's holidays too.")
+    name: Annotated[GroupName, Meta(description="A group that may enter. Case does not matter.")]
+    schedule: (
+        Annotated[
+            tuple[WindowText, ...],
+            Meta(min_length=1, description="When, as in 'mon-fri 08:00-18:00'. Unset, at any time."),
+        ]
+        | None
+    ) = None
+    on_holidays: Annotated[bool, Meta(description="It may enter on the door's holidays too.")] = False
+
+    def __post_init__(self) -> None:
+        self._tidy(name=group_name, schedule=window_text)
 
 
-GroupList = Annotated[
-    tuple[GroupSection, ...] | None,
-    Field(min_length=1, max_length=200, description="Only these groups may enter. Unset, everybody may."),
-]
+GroupList = (
+    Annotated[
+        tuple[GroupSection, ...],
+        Meta(min_length=1, max_length=200, description="Only these groups may enter. Unset, everybody may."),
+    ]
+    | None
+)
 HolidayList = Annotated[
-    tuple[Annotated[str, AfterValidator(_check_holiday)], ...],
-    Field(max_length=1000, description=f"Days on which the groups stay out. {_HOW}."),
+    tuple[str, ...], Meta(max_length=1000, description=f"Days on which the groups stay out. {_HOW}.")
 ]
 
 
 def check_holidays(groups: GroupList, holidays: HolidayList) -> None:
-    """Raises `ConflictError`, because holidays without groups would silently keep nobody out."""
+    """Raises `FieldError`, because holidays without groups would silently keep nobody out."""
     if holidays and groups is None:
-        raise ConflictError(("holidays",), "they apply to groups, so this door needs a `groups` section too")
+        raise FieldError(("holidays",), "they apply to groups, so this door needs a `groups` section too")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from palmlock.device.base.models import FieldError, KeyPath
 from palmlock.device.config.door import Input, Output, Wiring
 from palmlock.device.config.rig import ProjectorSection
-from palmlock.device.config.section import ConflictError, KeyPath
 
 # Left out of suggestions: 2 and 3 carry the battery clock.
 _GENERAL_PINS = range(4, 28)
@@ -18,17 +18,17 @@ _I2C_1_PINS = (2, 3)
 
 
 def check_pins(wiring: Wiring, projector: ProjectorSection, panel_port: Path | None) -> None:
-    """Raises `ConflictError` for a pin used twice, or a relay pin that would unlock during boot."""
+    """Raises `FieldError` for a pin used twice, or a relay pin that would unlock during boot."""
     owners = _projector_pins(projector)
     if panel_port and panel_port.name in _HEADER_PORTS:
         if holder := owners.get(_SERIAL_CONSOLE_PINS[0]):
-            raise ConflictError(("osdp", "port"), f"its pins are used by {holder}. Use a USB adapter")
+            raise FieldError(("osdp", "port"), f"its pins are used by {holder}. Use a USB adapter")
         owners |= dict.fromkeys(_SERIAL_CONSOLE_PINS, "osdp.port")
     wanted: dict[str, Output | Input] = {**wiring.outputs(), **wiring.inputs()}
     free = sorted(set(_GENERAL_PINS) - set(owners) - {section.pin for section in wanted.values()})
     for name, section in wanted.items():
         if section.pin in owners:
-            raise ConflictError(
+            raise FieldError(
                 _key_of(name),
                 f"GPIO {section.pin} is already used by {owners[section.pin]}. Free pins: {_listed(free)}",
             )
@@ -37,7 +37,7 @@ def check_pins(wiring: Wiring, projector: ProjectorSection, panel_port: Path | N
     if relay and not _rests_inactive(relay.pin, relay.active_high):
         level = "high" if relay.active_high else "low"
         safe = _listed(pin for pin in free if _rests_inactive(pin, relay.active_high))
-        raise ConflictError(
+        raise FieldError(
             _key_of("relay"),
             f"GPIO {relay.pin} can be {level} while the Pi boots, which would unlock the door. "
             f"For a relay that is active {level}, use one of: {safe}",

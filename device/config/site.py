@@ -2,48 +2,54 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, model_validator
+from msgspec import Meta
 
+from palmlock.device.base.models import FieldError
 from palmlock.device.config.document import ConfigError
 from palmlock.device.config.links import check_ca_file, check_installed, is_this_machine, read_secret
-from palmlock.device.config.section import ConflictError, Section
+from palmlock.device.config.section import Secret, Section
 
 _Server = Annotated[
     str,
-    Field(
-        pattern=r"^(nats|tls)://([A-Za-z0-9_.-]{1,253}|\[[0-9A-Fa-f:]{2,45}\])(:[0-9]{1,5})?$",
+    Meta(
+        pattern=r"^(nats|tls)://([A-Za-z0-9_.-]{1,253}|\[[0-9A-Fa-f:]{2,45}\])(:[0-9]{1,5})?\Z",
         description="As in nats://hall.example.org:4222, with no password in it.",
     ),
 ]
 
 
 class SiteSection(Section):
-    servers: tuple[_Server, ...] = Field(min_length=1, max_length=9, description="The site's NATS servers.")
-    door_id: str = Field(
-        pattern=r"^[A-Za-z0-9_-]{1,32}$", description="Unique on the site: letters, digits, _ and -."
-    )
-    key_file: Path = Field(description="Holds the site's key, 64 hexadecimal digits, the same on each door.")
-    read_only: bool = Field(False, description="Follow the site, and refuse to change people here.")
-    ca_file: Path | None = Field(None, description="Who signed the servers' certificate. Unset, the system.")
-    username: SecretStr | None = Field(None, description="The door's account on the servers.")
-    password: SecretStr | None = Field(None, description="Its password, in quotes.")
-    password_file: Path | None = Field(None, description="A file that holds the password instead.")
+    servers: Annotated[
+        tuple[_Server, ...], Meta(min_length=1, max_length=9, description="The site's NATS servers.")
+    ]
+    door_id: Annotated[
+        str,
+        Meta(pattern=r"^[A-Za-z0-9_-]{1,32}\Z", description="Unique on the site: letters, digits, _ and -."),
+    ]
+    key_file: Annotated[
+        Path, Meta(description="Holds the site's key, 64 hexadecimal digits, the same on each door.")
+    ]
+    read_only: Annotated[bool, Meta(description="Follow the site, and refuse to change people here.")] = False
+    ca_file: (
+        Annotated[Path, Meta(description="Who signed the servers' certificate. Unset, the system.")] | None
+    ) = None
+    username: Annotated[Secret, Meta(description="The door's account on the servers.")] | None = None
+    password: Annotated[Secret, Meta(description="Its password, in quotes.")] | None = None
+    password_file: Annotated[Path, Meta(description="A file that holds the password instead.")] | None = None
 
-    @model_validator(mode="after")
-    def _settings_agree(self) -> Self:
+    def __post_init__(self) -> None:
         has_password = bool(self.password or self.password_file)
         if self.password and self.password_file:
-            raise ConflictError(("password_file",), "give either password or password_file")
+            raise FieldError(("password_file",), "give either password or password_file")
         if has_password != bool(self.username):
-            raise ConflictError(("username",), "a username and a password or password_file go together")
+            raise FieldError(("username",), "a username and a password or password_file go together")
         if not has_password and not self._is_on_loopback:
-            raise ConflictError(
+            raise FieldError(
                 ("servers",), "a server on another machine needs a username, and a password or password_file"
             )
-        return self
 
     @property
     def uses_tls(self) -> bool:

@@ -33,7 +33,9 @@ def describe(config: "DoorConfig", coming: "DoorConfig | None" = None) -> Record
         "hardware": config.hardware,
         "resting_levels": [list(item) for item in {**relays, **levels, **relays}.items()],
         "reloading": coming is not None,
-        "config": config.model_dump(mode="json", include=set(DoorConfig.model_fields)),
+        "config": {
+            key: value for key, value in config.as_json().items() if key in DoorConfig.__struct_fields__
+        },
     }
 
 
@@ -67,7 +69,7 @@ def recorded_config(state_dir: Path) -> "DoorConfig | None":
 
     record = read_record(state_dir)
     try:
-        return DoorConfig.model_validate({**record["config"], "state_dir": state_dir}) if record else None
+        return DoorConfig.of(**record["config"] | {"state_dir": state_dir}) if record else None
     except ValueError:
         return None
 

@@ -1,38 +1,19 @@
-"""Checks what a client sent, and puts each mistake in a technician's words."""
+"""The base of each command's arguments."""
 
-import re
+import json
+from collections.abc import Mapping
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import ErrorDetails
-
-from palmlock.device.control.conversation import Conversation, WrongArgumentsError
-
-_MISTAKES_SHOWN = 5
+from palmlock.device.base.models import FieldError, Model, checked
 
 
-class Arguments(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
-    )
-
+class Arguments(Model):
     @classmethod
-    def of(cls, conversation: Conversation) -> Self:
-        """The server turns the `ValidationError` into a usage error."""
-        return cls.model_validate(conversation.arguments)
-
-
-def explain(error: ValidationError) -> WrongArgumentsError:
-    found = error.errors()[:_MISTAKES_SHOWN]
-    return WrongArgumentsError(
-        [(str(next(iter(mistake["loc"]), "")), _reworded(mistake)) for mistake in found]
-    )
-
-
-def _reworded(mistake: ErrorDetails) -> str:
-    if mistake["type"] == "too_long":
-        return f"can be given at most {mistake['ctx']['max_length']} times."
-    if mistake["type"] == "string_unicode":
-        return "is not UTF-8 text. Check the terminal's encoding."
-    text = re.sub(r"^\w+ should", "must", mistake["msg"].removeprefix("Value error, "))
-    return f"{text.removesuffix('.')}."
+    def of(cls, arguments: Mapping[str, object]) -> Self:
+        """Checks what a client sent. The server turns the `FieldError` into a usage error."""
+        for name, value in arguments.items():
+            try:
+                json.dumps([name, value], ensure_ascii=False, default=str).encode()
+            except UnicodeEncodeError:
+                raise FieldError((name,), "is not UTF-8 text. Check the terminal's encoding") from None
+        return checked(arguments, cls)

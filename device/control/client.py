@@ -1,4 +1,4 @@
-"""Calls the daemon. It imports neither numpy nor pydantic, so that commands start quickly."""
+"""Calls the daemon. It imports neither numpy nor a schema, so that commands start quickly."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from typing import IO, Any
 from palmlock.device.base.errors import BadInputError, PalmlockError
 from palmlock.device.base.paths import socket_path
 from palmlock.device.control.channel import VERSION, Channel, address_of
-from palmlock.device.control.conversation import WrongArgumentsError
+from palmlock.device.control.conversation import WrongArgumentError
 
 ACCEPT_TIMEOUT_S = 10.0
 _MAX_REPLY_BYTES = 1 << 28
@@ -41,8 +41,8 @@ def call(
         items: list[object] = []
         while "result" not in message:
             items += message.get("items", ())
-            if "mistakes" in message:
-                raise WrongArgumentsError(message["mistakes"])
+            if "wrong_argument" in message:
+                raise WrongArgumentError(*message["wrong_argument"])
             if "error" in message:
                 bad_input = message["exit_status"] == BadInputError.exit_status
                 raise (BadInputError if bad_input else PalmlockError)(message["error"])

@@ -6,16 +6,16 @@ from typing import Any, Protocol
 from palmlock.device.base.errors import BadInputError, PalmlockError
 
 
-class WrongArgumentsError(BadInputError):
-    """Names each wrong argument by its field, which the command line replaces with the option as typed."""
+class WrongArgumentError(BadInputError):
+    """Names a wrong argument by its field, which the command line replaces with the option as typed."""
 
-    def __init__(self, mistakes: list[tuple[str, str]]) -> None:
-        self.mistakes = mistakes
+    def __init__(self, field: str, mistake: str) -> None:
+        self._field, self._mistake = field, mistake
         super().__init__(self.in_terms_of({}))
 
     def in_terms_of(self, options: Mapping[str, str]) -> str:
-        labelled = ((options.get(field, field.replace("_", " ")), text) for field, text in self.mistakes)
-        return "\n".join(f"{label}: {text}" if label else text for label, text in labelled)
+        label = options.get(self._field, self._field.replace("_", " "))
+        return f"{label}: {self._mistake}." if label else f"{self._mistake}."
 
 
 class InterruptedByClientError(PalmlockError):

@@ -14,13 +14,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from palmlock.device.base.account import ACCOUNT
 from palmlock.device.base.errors import BadInputError, PalmlockError, in_words
-from palmlock.device.control.arguments import explain
+from palmlock.device.base.models import FieldError
 from palmlock.device.control.channel import VERSION, Channel, address_of
-from palmlock.device.control.conversation import Handler, InterruptedByClientError
+from palmlock.device.control.conversation import Handler, InterruptedByClientError, WrongArgumentError
 from palmlock.device.control.peer import account_of
 from palmlock.hal.errors import HardwareError
 
@@ -110,9 +108,9 @@ class ControlServer:
     def _reply(self, channel: Channel) -> dict[str, Any]:
         try:
             return {"result": self._run_command(channel)}
-        except ValidationError as error:
-            wrong = explain(error)
-            return {**_failure(wrong), "mistakes": wrong.mistakes}
+        except FieldError as error:
+            wrong = str(next(iter(error.key), "")), str(error)
+            return {**_failure(WrongArgumentError(*wrong)), "wrong_argument": wrong}
         except PalmlockError as error:
             return _failure(error)
         except HardwareError as error:

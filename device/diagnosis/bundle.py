@@ -22,7 +22,7 @@ VERSION = 1
 EVENTS = 500
 
 _FORMAT = "palmlock support bundle"
-_LIBRARIES = ("palmlock", "numpy", "pydantic", "cryptography", "picamera2", "rpi-lgpio")
+_LIBRARIES = ("palmlock", "numpy", "msgspec", "cryptography", "picamera2", "rpi-lgpio")
 _MAY_QUOTE_A_SECRET_OR_A_NAME = ("config", "daemon", "store", "clock")
 _STATUS_KEYS = ("state", "tries", "alarms", "lockdown", "locked_out_s", "people", "palms", "time", "clock")
 _SCAN_MEASURES = ("distance_mm", "tilt_deg", "noise_mm", "focus", "contrast", "scan_ms", "decision_ms")
@@ -48,7 +48,7 @@ def _geometry(state_dir: Path) -> object:
     from palmlock.device.scanning.calibration import FILE_NAME, load_calibration
 
     try:
-        return load_calibration(state_dir / FILE_NAME).model_dump(mode="json")
+        return load_calibration(state_dir / FILE_NAME).as_json()
     except (PalmlockError, OSError):
         return None
 
@@ -79,7 +79,7 @@ def _contents(found: Examination) -> dict[str, object]:
         "version": VERSION,
         "versions": _versions(),
         "checks": [asdict(check) for check in checks],
-        "settings": found.config and found.config.model_dump(mode="json"),
+        "settings": found.config and found.config.as_json(),
         "calibration": state_dir and _geometry(state_dir),
         "status": status and {**_only(_STATUS_KEYS, status), "faults": [f["code"] for f in status["faults"]]},
         "events": status and state_dir and _events(state_dir),

@@ -114,7 +114,7 @@ def _as_json(checks: list[Check]) -> object:
 def check_table(
     arguments: Mapping[str, object], calibrator: Calibrator, asking: Asking, report: Report
 ) -> object:
-    asked = BoardRequest.model_validate(arguments)
+    asked = BoardRequest.of(arguments)
     report(
         f"Stand the board square to the camera, {asked.distance_mm:g} mm from its lens, with the projector "
         f"{asked.baseline_mm:g} mm beside the camera and aimed at it. Dim the room, and keep all still."

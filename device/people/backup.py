@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from palmlock.device.base.errors import PalmlockError
 from palmlock.device.base.sample import Sample
 from palmlock.device.people.backup_format import HEADER_BYTES, VERSION, Header
-from palmlock.device.people.person import PERSON, Person
+from palmlock.device.people.person import Person
 from palmlock.device.people.registry import Registry
 from palmlock.device.store.cipher import BrokenSealError, Cipher
 from palmlock.device.store.history import Logged
@@ -68,7 +68,7 @@ def write_backup(
             counts[:] = counts[0] + 1, counts[1] + len(person.palms)
             yield (
                 _PERSON,
-                PERSON.dump_json(person),
+                person.record(),
                 json.dumps([place_of(palm.id) for palm in person.palms]).encode(),
             )
 
@@ -105,7 +105,7 @@ class BackupReader:
 
     def people(self) -> Iterator[Saved]:
         for record, places in self._of_kind(_PERSON):
-            person = PERSON.validate_json(record)
+            person = Person.from_record(record)
             yield Saved(
                 person, dict(zip((palm.id for palm in person.palms), json.loads(places), strict=True))
             )

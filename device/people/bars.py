@@ -1,11 +1,11 @@
 """A refusal that several doors can raise and lift without asking each other: a disabling or a lockdown."""
 
 import secrets
-from dataclasses import dataclass
+
+from palmlock.device.base.models import Model
 
 
-@dataclass(frozen=True, slots=True)
-class Bars:
+class Bars(Model):
     """Each refusal is a random token, and lifting takes away only the tokens that this door has seen.
 
     So a refusal made at the same time on another door still stands, whatever the two clocks say.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from palmlock.device.people.listing import listed
-from palmlock.device.people.person import MAX_PALMS, PERSON, SHORT_ID_LENGTH, Person
+from palmlock.device.people.person import MAX_PALMS, SHORT_ID_LENGTH, Person
 from palmlock.device.people.standing import Standings
 from palmlock.device.people.writer import Change, Writer
 from palmlock.device.store.vault import Vault
@@ -29,7 +29,7 @@ class Checker:
         # Somebody whose record is there but cannot be read is missing too.
         missing = set(self._vault.uids_in_ledger(also_stored=self._thorough))
         for record, is_in_ledger in self._vault.people():
-            stored = PERSON.validate_json(record)
+            stored = Person.from_record(record)
             missing.discard(stored.uid)
             if person := stored if is_in_ledger and not self._thorough else self._checked(stored):
                 yield person

@@ -4,13 +4,13 @@ from typing import Any
 
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry
-from palmlock.device.people.person import PERSON, TERMS, Person
+from palmlock.device.people.person import TERMS, Person
 
 
 def differences(before: Person, after: Person) -> dict[str, tuple[Any, Any]]:
     """Returns the old and the new JSON value of each term that differs."""
     terms = (*TERMS, "enabled")
-    old, new = (PERSON.dump_python(person, mode="json", include=set(terms)) for person in (before, after))
+    old, new = before.as_json(), after.as_json()
     found = {term: (old[term], new[term]) for term in terms if old[term] != new[term]}
     if before.palm_ids != after.palm_ids:
         found["palms"] = (len(before.palms), len(after.palms))

@@ -1,17 +1,18 @@
 """A person, as the store, a backup and the site keep one."""
 
-import dataclasses
+import contextlib
 import secrets
 import unicodedata
+from collections.abc import Callable
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter
-from pydantic.dataclasses import dataclass
+from msgspec import Meta, field, json, structs
 
-from palmlock.device.base.schedule import WindowText
+from palmlock.device.base.models import FieldError, Model, checked
+from palmlock.device.base.schedule import WindowText, window_text
 from palmlock.device.base.text import name_key
-from palmlock.device.config.groups import GroupName
+from palmlock.device.config.groups import GroupName, group_name
 from palmlock.device.people.bars import Bars
 
 MAX_NAME_LENGTH = 100
@@ -25,7 +26,7 @@ TERMS = ("name", "number", "valid_from", "valid_until", "schedule", "card", "gro
 """What an edit can set. `History.stamps` follows this order, so a new term goes at the end."""
 
 
-def _check_text(text: str) -> str:
+def visible_text(text: str) -> str:
     """Any text will do, as long as it can be seen and typed again."""
     if not any(unicodedata.category(character)[0] in "LNPS" for character in text):
         raise ValueError("it needs at least one visible character.")
@@ -34,8 +35,11 @@ def _check_text(text: str) -> str:
     return text.strip()
 
 
-def _in_order(groups: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(sorted(set(groups)))
+def card_number(typed: int | str) -> int:
+    with contextlib.suppress(ValueError):
+        if 0 <= (card := int(typed)) < 1 << 64:
+            return card
+    raise ValueError("must be a whole decimal number that fits into 64 bits.")
 
 
 def number_key(number: str) -> str:
@@ -43,20 +47,24 @@ def number_key(number: str) -> str:
     return name_key(number).lstrip("0") or "0"
 
 
-Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_check_text)]
-Number = Annotated[str, Field(max_length=MAX_NUMBER_LENGTH), AfterValidator(_check_text)]
-Schedule = Annotated[tuple[WindowText, ...], Field(max_length=MAX_WINDOWS)]
-Groups = Annotated[tuple[GroupName, ...], Field(max_length=MAX_GROUPS), AfterValidator(_in_order)]
-Card = Annotated[int, Field(ge=0, lt=1 << 64)]
-ConsentNote = Annotated[str, Field(max_length=200), AfterValidator(_check_text)]
+TERM_CHECKS: dict[str, Callable[[Any], object]] = {
+    "name": visible_text,
+    "number": visible_text,
+    "schedule": window_text,
+    "card": card_number,
+    "groups": group_name,
+}
+
+Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
+Number = Annotated[str, Meta(max_length=MAX_NUMBER_LENGTH)]
+Schedule = Annotated[tuple[WindowText, ...], Meta(max_length=MAX_WINDOWS)]
+Groups = Annotated[tuple[GroupName, ...], Meta(max_length=MAX_GROUPS)]
+ConsentNote = Annotated[str, Meta(max_length=200)]
 Hand = Literal["left", "right"]
 
-_STRICT = ConfigDict(extra="forbid")
 
-
-@dataclass(frozen=True, slots=True, kw_only=True, config=_STRICT)
-class Palm:
-    id: int = Field(default_factory=lambda: secrets.randbits(48), ge=0, lt=1 << 48)
+class Palm(Model, kw_only=True, omit_defaults=True):
+    id: Annotated[int, Meta(ge=0, lt=1 << 48)] = field(default_factory=lambda: secrets.randbits(48))
     """It is random, so that it names the same palm on every door."""
     enrolled: str
     duress: bool = False
@@ -67,24 +75,24 @@ class Palm:
     """The id of another enrolment of the same palm, which a door of the site has found."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, config=_STRICT)
-class History:
+class History(Model):
     """What two doors need to know of a person's past to merge their copies."""
 
     stamps: tuple[int, ...] = (0,) * len(TERMS)
     """When each of the `TERMS` last changed, in seconds. A stamp always rises, even on a wrong clock."""
-    disablings: Bars = dataclasses.field(default_factory=Bars)
+    disablings: Bars = Bars()
     dropped: tuple[int, ...] = ()
     """The ids of their palms that have been erased."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, config=_STRICT)
-class Person:
-    uid: str = Field(default_factory=lambda: secrets.token_hex(16), pattern=r"^[0-9a-f]{32}$")
+class Person(Model, kw_only=True, omit_defaults=True):
+    uid: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")] = field(
+        default_factory=lambda: secrets.token_hex(16)
+    )
     name: Name
     number: Number | None = None
     """The employee number, by which the staff list knows them."""
-    palms: tuple[Palm, ...] = Field(default=(), max_length=MAX_PALMS)
+    palms: Annotated[tuple[Palm, ...], Meta(max_length=MAX_PALMS)] = ()
     enabled: bool = True
     valid_from: date | None = None
     valid_until: date | None = None
@@ -92,10 +100,27 @@ class Person:
     expired: bool = False
     """This door's trusted clock has been seen past `valid_until`. Each door of a site judges for itself."""
     schedule: Schedule = ()
-    card: Card | None = None
+    card: int | None = None
     groups: Groups = ()
     history: History | None = None
     """It is None until the first change, which saves memory. Read it through `past`."""
+
+    def __post_init__(self) -> None:
+        self._tidy(**TERM_CHECKS)
+        structs.force_setattr(self, "groups", tuple(sorted(set(self.groups))))
+
+    @staticmethod
+    def from_record(record: bytes) -> "Person":
+        return json.decode(record, type=Person)
+
+    def record(self) -> bytes:
+        """Returns JSON that leaves out every field which has its default."""
+        return json.encode(self)
+
+    def as_json(self) -> dict[str, Any]:
+        """Returns every field as a plain JSON value."""
+        fields = structs.asdict(self) | {"palms": list(map(structs.asdict, self.palms))}
+        return json.decode(json.encode(fields), type=dict)
 
     @property
     def short_id(self) -> str:
@@ -124,24 +149,24 @@ class Person:
             return history
         # A disabling that has no token gets one that is the same on every door, and is not yet lifted.
         bars = bars.all_lifted() if self.enabled else Bars((len(bars.lifted),), bars.lifted)
-        return dataclasses.replace(history, disablings=bars)
+        return structs.replace(history, disablings=bars)
 
     def is_past_validity(self, today: date) -> bool:
         return self.valid_until is not None and today > self.valid_until
 
     def changed(self, **changes: Any) -> Self:
         """Returns a checked copy with those fields replaced."""
-        return dataclasses.replace(self, **changes)
+        return checked(structs.asdict(self) | changes, type(self))
 
     def with_terms(self, **changes: Any) -> Self:
-        """Returns the person as a technician has changed them. Raises `ValueError`.
+        """Returns the person as a technician has changed them. Raises `FieldError`.
 
         The order of the dates is checked only here, because two doors' edits may merge into dates that cross.
         """
         person = self.changed(**changes)
         first, last = person.valid_from, person.valid_until
         if first and last and first > last and (first, last) != (self.valid_from, self.valid_until):
-            raise ValueError(f"Access would start on {first}, after it ends on {last}.")
+            raise FieldError((), f"Access would start on {first}, after it ends on {last}")
         return person.changed(expired=False) if last != self.valid_until else person
 
     def with_history(self, history: History, **changes: Any) -> Self:
@@ -154,7 +179,7 @@ class Person:
     def disabled(self) -> Self:
         """Disables them afresh, so that it outlasts an enabling that another door has made meanwhile."""
         past = self.past
-        return self.with_history(dataclasses.replace(past, disablings=past.disablings.with_another()))
+        return self.with_history(structs.replace(past, disablings=past.disablings.with_another()))
 
     def succeeding(self, before: "Person | None", wall_s: float) -> Self:
         """Returns this person with a history that records how they differ from `before`."""
@@ -175,6 +200,3 @@ class Person:
 
 
 _NO_HISTORY = History()
-
-PERSON = TypeAdapter(Person)
-"""Converts a person to and from JSON."""

@@ -1,10 +1,11 @@
 """Merges a backup into this door. It adds people and palms, and widens nobody's access unless told to."""
 
-import dataclasses
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import structs
 
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry
@@ -199,7 +200,7 @@ class Restorer:
             else:
                 is_revived = removed or self._registry.is_removed(saved.person.uid)
                 palm_id = secrets.randbits(48) if is_revived else palm.id
-                added = dataclasses.replace(palm, id=palm_id, duress=palm.duress or palm.id in duress_here)
+                added = structs.replace(palm, id=palm_id, duress=palm.duress or palm.id in duress_here)
                 plan.new_palms[palm_id] = self._samples(saved, palm.id)
                 person = person.changed(palms=(*person.palms, added))
                 plan.remarks += ["gains a palm"] if plan.before else []
@@ -217,7 +218,7 @@ class Restorer:
             plan.remarks.append("a palm stays a duress palm")
         elif palm.duress and not twin.duress:
             plan.remarks.append("a palm becomes a duress palm")
-            palms = [dataclasses.replace(own, duress=True) if own is twin else own for own in owner.palms]
+            palms = [structs.replace(own, duress=True) if own is twin else own for own in owner.palms]
             if owner is person:
                 return person.changed(palms=palms)
             plan.others[owner.uid] = owner.changed(palms=palms)

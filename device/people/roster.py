@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from palmlock.device.base.errors import PalmlockError
 from palmlock.device.base.text import name_key, printable, quoted
-from palmlock.device.people.person import PERSON, SHORT_ID_LENGTH, Person, number_key
+from palmlock.device.people.person import SHORT_ID_LENGTH, Person, number_key
 from palmlock.device.store.people_index import Key, Keys, PeopleIndex
 
 _SHORT_ID = re.compile(f"[0-9a-f]{{{SHORT_ID_LENGTH}}}")
@@ -28,7 +28,7 @@ class Roster:
             person.number and number_key(person.number),
             None if person.card is None else str(person.card),
         )
-        record = PERSON.dump_json(person, exclude_defaults=True)
+        record = person.record()
         with self._index.lock:
             people, palms = self._without(person.uid)
             self._index.add(keys, person.palm_ids, record)
@@ -40,7 +40,7 @@ class Roster:
 
     def people(self) -> Iterator[Person]:
         """Yields everybody in the order of their names, holding only a few at a time."""
-        return map(PERSON.validate_json, self._index.records())
+        return map(Person.from_record, self._index.records())
 
     def palm_ids(self) -> list[int]:
         return self._index.palm_ids()
@@ -54,7 +54,7 @@ class Roster:
         return [uid.hex() for uid in self._index.uids_between(*ends)]
 
     def with_palm(self, palm_id: int) -> Person | None:
-        return next(map(PERSON.validate_json, self._index.with_palm(palm_id)), None)
+        return next(map(Person.from_record, self._index.with_palm(palm_id)), None)
 
     def with_name(self, name: str) -> list[Person]:
         return self._where("name_key", name_key(name))
@@ -116,4 +116,4 @@ class Roster:
         return people - 1, palms - len(held.palms)
 
     def _where(self, key: Key, value: object) -> list[Person]:
-        return list(map(PERSON.validate_json, self._index.with_key(key, value)))
+        return list(map(Person.from_record, self._index.with_key(key, value)))

@@ -4,13 +4,15 @@ The record is sealed. The terms on which somebody may enter are in clear as well
 so that they still bind a backup after the key is lost.
 """
 
-import dataclasses
 import hashlib
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import structs, to_builtins
+
+from palmlock.device.base.models import checked
 from palmlock.device.base.text import iso_utc, name_key
-from palmlock.device.people.person import PERSON, Person
+from palmlock.device.people.person import Person
 from palmlock.device.store.ledger import Ledger
 from palmlock.device.store.vault import PERSON_PREFIX, Vault
 
@@ -60,11 +62,10 @@ class Standings:
         if person := self._unsealed(copy.uid, standing):
             return person
         palms = [
-            dataclasses.replace(palm, duress=palm.duress or palm.id in standing["duress"])
-            for palm in copy.palms
+            structs.replace(palm, duress=palm.duress or palm.id in standing["duress"]) for palm in copy.palms
         ]
-        identity = PERSON.dump_python(copy.changed(palms=palms), mode="json", include=_IDENTITY)
-        return PERSON.validate_python({**standing["terms"], **identity})
+        identity = {field: getattr(copy, field) for field in _IDENTITY} | {"palms": palms}
+        return checked(standing["terms"] | identity, Person)
 
     def is_enrolled(self, uid: str) -> bool:
         return not self._ledger.get(PERSON_PREFIX + uid).keys() & {"removed", "lost"}
@@ -75,7 +76,7 @@ class Standings:
 
     def of_saving(self, person: Person, sealed: str, dropped: set[int], added: set[int]) -> dict[str, Any]:
         """Returns the ledger's changes for a person who is saved."""
-        terms = PERSON.dump_python(person, mode="json", exclude_defaults=True, exclude=_IDENTITY)
+        terms = {field: value for field, value in to_builtins(person).items() if field not in _IDENTITY}
         standing = {
             "terms": terms,
             "duress": [palm.id for palm in person.palms if palm.duress],
@@ -103,7 +104,7 @@ class Standings:
 
     def _unsealed(self, uid: str, standing: dict[str, Any]) -> Person | None:
         record = self._vault.open_person(uid, standing["sealed"])
-        return None if record is None else PERSON.validate_json(record)
+        return None if record is None else Person.from_record(record)
 
 
 def _name_mark(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from palmlock.device.base.entries import Entry
 from palmlock.device.base.sample import Sample
-from palmlock.device.people.person import PERSON, Person
+from palmlock.device.people.person import Person
 from palmlock.device.people.standing import Standings
 from palmlock.device.store import events
 from palmlock.device.store.audit import Transaction
@@ -49,7 +49,7 @@ class Writer:
         """A palm that the person no longer has is erased and marked as removed, unless it was `lost`."""
         person, vault = change.person, self._vault
         dropped = before.palm_ids - person.palm_ids - lost if before else set()
-        sealed = vault.seal_person(person.uid, PERSON.dump_json(person, exclude_defaults=True))
+        sealed = vault.seal_person(person.uid, person.record())
 
         def job(connection: sqlite3.Connection) -> None:
             vault.delete_palms(connection, dropped | lost)

@@ -5,14 +5,15 @@ import math
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from msgspec import Meta, field, structs, to_builtins
 from numpy.typing import ArrayLike
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from palmlock.device.base.errors import PalmlockError
 from palmlock.device.base.files import replacing
+from palmlock.device.base.models import FieldError, Model, checked
 from palmlock.pipeline.arrays import Grey
 from palmlock.pipeline.calibrating.delay import MAX_DELAY_S
 from palmlock.pipeline.calibrating.hood import GRID, Hood
@@ -32,18 +33,17 @@ def _check_table(table: tuple[float, ...]) -> tuple[float, ...]:
     return table
 
 
-def _check_crosstalk(rows: tuple[Vector, Vector, Vector]) -> tuple[Vector, Vector, Vector]:
+def _check_crosstalk(rows: tuple[Vector, Vector, Vector]) -> None:
     matrix = np.array(rows)
     if (np.diag(matrix) != 1).any() or matrix.min() < 0 or matrix.max() > 2:
-        raise ValueError("the diagonal must be 1, and the other numbers from 0 to 2")
+        raise FieldError(("crosstalk",), "the diagonal must be 1, and the other numbers from 0 to 2")
     if np.linalg.det(matrix) < MIN_CROSSTALK_DETERMINANT:
-        raise ValueError("the colours are too alike to be told apart")
-    return rows
+        raise FieldError(("crosstalk",), "the colours are too alike to be told apart")
 
 
-Table = Annotated[tuple[float, ...], AfterValidator(_check_table)]
+Table = tuple[float, ...]
 Tables = tuple[Table, Table, Table]
-Crosstalk = Annotated[tuple[Vector, Vector, Vector], AfterValidator(_check_crosstalk)]
+Crosstalk = tuple[Vector, Vector, Vector]
 
 
 def gamma_tables(gamma: float) -> Tables:
@@ -52,16 +52,14 @@ def gamma_tables(gamma: float) -> Tables:
     return table, table, table
 
 
-class Response(BaseModel):
+class Response(Model):
     """How the projector and the camera answer a pattern. The defaults suit a small DLP projector."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    delay_s: float = Field(default=0.025, ge=0, le=MAX_DELAY_S)
+    delay_s: Annotated[float, Meta(ge=0, le=MAX_DELAY_S)] = 0.025
     """From a flip to its light."""
-    level: float = Field(default=0.3, gt=0, le=16)
+    level: Annotated[float, Meta(gt=0, le=16)] = 0.3
     """The projector's brightness times the camera's gain, for a first look at a hand."""
-    paper_contrast: float = Field(default=0.84, ge=0.5, le=1.05)
+    paper_contrast: Annotated[float, Meta(ge=0.5, le=1.05)] = 0.84
     """What white paper keeps of the fine green fringe's contrast, relative to the next wider fringe's."""
     crosstalk: Crosstalk | None = None
     """How much each of the camera's colours (rows) sees of each of the projector's (columns).
@@ -70,6 +68,11 @@ class Response(BaseModel):
     """
     tables: Tables = gamma_tables(2.2)
     """For red, green and blue: the light of each pixel value from 0 to 255, as a share of the brightest."""
+
+    def __post_init__(self) -> None:
+        self._tidy(tables=_check_table)
+        if self.crosstalk:
+            _check_crosstalk(self.crosstalk)
 
     def drive(self, light: ArrayLike) -> Grey:
         """The pixel values that give this light, whose last axis holds the shares of red, green and blue."""
@@ -81,38 +84,37 @@ class Response(BaseModel):
         return nearest_gamma(self.tables[1])
 
 
-class Calibration(BaseModel):
+class Calibration(Model, kw_only=True):
     """One scanner's whole calibration."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     version: Literal[2] = 2
     geometry: Geometry
-    period_px: float = Field(ge=MIN_PERIOD_PX)
+    period_px: Annotated[float, Meta(ge=MIN_PERIOD_PX)]
     """The fine fringe's period in projector columns, chosen for its length on the palm."""
     response: Response = Response()
     hood: Hood | None = None
     """The empty hood, which later looks are compared with. Only the guided calibration records it."""
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def __post_init__(self) -> None:
         if problem := impossibility(self.geometry):
             raise ValueError(problem)
         if self.period_px > self.geometry.projector.size_px[0] / MIN_FRINGES_ACROSS:
             raise ValueError(f"period_px must fit {MIN_FRINGES_ACROSS} times into the projector's width")
         if self.hood and len(self.hood.depth_mm) != math.prod(GRID):
             raise ValueError(f"the hood must have {math.prod(GRID)} depths")
-        return self
+
+    def as_json(self) -> dict[str, Any]:
+        """A fit may leave NumPy's numbers in it, which become plain ones here."""
+        document: dict[str, Any] = to_builtins(self, enc_hook=float)
+        return document
 
 
 class _ResponseV1(Response):
-    exponent: float = Field(default=2.2, ge=0.8, le=3.5, alias="gamma")
+    exponent: Annotated[float, Meta(ge=0.8, le=3.5)] = field(default=2.2, name="gamma")
 
 
-class _CalibrationV1(BaseModel):
+class _CalibrationV1(Model, kw_only=True):
     """Version 1 had one gamma in place of the tables, no crosstalk, and 64 fringes across the picture."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     version: Literal[1] = 1
     geometry: Geometry
@@ -120,11 +122,12 @@ class _CalibrationV1(BaseModel):
     hood: Hood | None = None
 
     def upgraded(self) -> Calibration:
-        kept = self.response.model_dump(exclude={"exponent", "tables"})
+        kept = structs.asdict(self.response)
+        kept["tables"] = gamma_tables(kept.pop("exponent"))
         return Calibration(
             geometry=self.geometry,
             period_px=max(MIN_PERIOD_PX, self.geometry.projector.size_px[0] / 64),
-            response=Response(**kept, tables=gamma_tables(self.response.exponent)),
+            response=Response(**kept),
             hood=self.hood,
         )
 
@@ -136,16 +139,24 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return number
+
+
 def _parse(text: bytes) -> Calibration:
     if len(text) > MAX_FILE_BYTES:
         raise ValueError(f"it is larger than {MAX_FILE_BYTES // 1024} KB")
     # Given bytes, `json` accepts a byte order mark and UTF-16, as editors on Windows write them.
-    document = json.loads(text, object_pairs_hook=_without_repeats)
+    document = json.loads(
+        text, object_pairs_hook=_without_repeats, parse_float=_finite, parse_constant=_finite
+    )
     if not isinstance(document, dict):
         raise ValueError("it must be a JSON object")
     if document.get("version", 1) == 1:
-        return _CalibrationV1.model_validate(document).upgraded()
-    return Calibration.model_validate(document)
+        return checked(document, _CalibrationV1).upgraded()
+    return checked(document, Calibration)
 
 
 def load_calibration(path: Path) -> Calibration:
@@ -153,10 +164,8 @@ def load_calibration(path: Path) -> Calibration:
         text = file.read(MAX_FILE_BYTES + 1)
     try:
         return _parse(text)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where, what = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
-        problem = f"{where}: {what}" if where else what
+    except FieldError as error:
+        problem = error.in_words()
     except RecursionError:
         problem = "it is nested too deeply"
     except ValueError as error:
@@ -165,5 +174,7 @@ def load_calibration(path: Path) -> Calibration:
 
 
 def save_calibration(path: Path, calibration: Calibration) -> None:
+    text = json.dumps(calibration.as_json(), indent=2).encode()
+    _parse(text)  # so that no calibration is replaced by one that would not load
     with replacing(path) as file:
-        file.write(calibration.model_dump_json(indent=2).encode())
+        file.write(text)

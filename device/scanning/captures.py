@@ -10,11 +10,14 @@ from typing import Annotated, Any, Literal, cast
 import cv2
 import numpy as np
 import yaml
+from msgspec import Meta
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from palmlock.device.base.errors import PalmlockError
-from palmlock.device.config.document import ConfigError, read_plain
+from palmlock.device.base.models import FieldError
+from palmlock.device.config.document import ConfigError, read_document
+from palmlock.device.config.reader import read_as
+from palmlock.device.config.section import Section
 from palmlock.pipeline.arrays import Grey
 from palmlock.pipeline.fringes.decode import Decoded, decode
 from palmlock.pipeline.fringes.patterns import GREEN, Fringe, Light
@@ -29,38 +32,38 @@ MAX_TOTAL_PIXELS = 1_000_000_000
 
 _PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
-_Share = Annotated[float, Field(ge=0, le=1)]
+_Share = Annotated[float, Meta(ge=0, le=1)]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+class _Projector(Section, omit_defaults=True):
+    width_px: Annotated[int, Meta(gt=0, le=16384)]
+    height_px: Annotated[int, Meta(gt=0, le=16384)] | None = None
 
 
-class _Projector(_Strict):
-    width_px: int = Field(gt=0, le=16384)
-    height_px: int | None = Field(None, gt=0, le=16384)
-
-
-class _Frame(_Strict):
+class _Frame(Section):
     file: str
     axis: Literal["x", "y"]
-    period_px: float = Field(ge=2)
+    period_px: Annotated[float, Meta(ge=2, description="At least 2.")]
     shift_deg: float
-    modulation: float = Field(1.0, gt=0, le=1)
-    light: tuple[_Share, _Share, _Share] = GREEN
+    modulation: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    light: Annotated[
+        tuple[_Share, ...], Meta(min_length=3, max_length=3, description="Red, green and blue.")
+    ] = GREEN
 
-    @field_validator("light")
-    @classmethod
-    def _is_lit(cls, light: Light) -> Light:
-        if not any(light):
-            raise ValueError("at least one colour must be lit")
-        return light
+    def __post_init__(self) -> None:
+        if not any(self.light):
+            raise FieldError(("light",), "at least one colour must be lit")
+
+    @property
+    def fringe(self) -> Fringe:
+        red, green, blue = self.light
+        return Fringe(self.period_px, self.shift_deg, self.axis, self.modulation, (red, green, blue))
 
 
-class _Index(_Strict):
+class _Index(Section, kw_only=True):
     version: Literal["1"] = "1"
     projector: _Projector
-    frames: list[_Frame] = Field(min_length=1, max_length=MAX_FRAMES)
+    frames: Annotated[tuple[_Frame, ...], Meta(min_length=1, max_length=MAX_FRAMES)]
 
 
 @dataclass(frozen=True)
@@ -87,14 +90,9 @@ def _read_index(path: Path) -> _Index:
             f"{path} is missing. Name a capture folder: one with {INDEX_NAME} and its frames."
         )
     try:
-        return _Index.model_validate(read_plain(path, MAX_INDEX_BYTES))
+        return read_as(_Index, read_document(path, MAX_INDEX_BYTES), path)
     except ConfigError as error:
         raise PalmlockError(str(error)) from None
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        where = ".".join(map(str, first["loc"])) or "top level"
-        what = first["msg"].removeprefix("Value error, ")
-        raise PalmlockError(f"{path}, {where}: {what}. Correct that entry.") from None
 
 
 def _as_planes(picture: NDArray[Any]) -> Pixels:
@@ -149,14 +147,10 @@ def _lit_plane(frame: Pixels, light: Light) -> Pixels:
     return frame if frame.ndim == 2 else cast(Pixels, frame[1 if light[1] else np.argmax(light)].copy())
 
 
-def _fringes(index: _Index) -> list[Fringe]:
-    return [Fringe(**entry.model_dump(exclude={"file"})) for entry in index.frames]
-
-
 def list_frames(folder: Path) -> tuple[list[Path], list[Fringe]]:
     """The frames' files and their patterns, for a reader that holds one frame at a time."""
     index = _read_index(folder / INDEX_NAME)
-    return [folder / entry.file for entry in index.frames], _fringes(index)
+    return [folder / entry.file for entry in index.frames], [entry.fringe for entry in index.frames]
 
 
 def read_capture(folder: Path) -> Capture:
@@ -164,7 +158,7 @@ def read_capture(folder: Path) -> Capture:
     index = _read_index(folder / INDEX_NAME)
     frames: list[Pixels] = []
     for entry in index.frames:
-        frames.append(_lit_plane(read_frame(folder / entry.file), entry.light))
+        frames.append(_lit_plane(read_frame(folder / entry.file), entry.fringe.light))
         if (frames[-1].shape, frames[-1].dtype) != (frames[0].shape, frames[0].dtype):
             raise PalmlockError(
                 f"{folder / entry.file} differs from the first frame in size or depth. Replace it."
@@ -173,7 +167,9 @@ def read_capture(folder: Path) -> Capture:
             raise PalmlockError(
                 f"{folder} holds over {MAX_TOTAL_PIXELS:,} pixels. Use fewer or smaller frames."
             )
-    return Capture(frames, _fringes(index), index.projector.width_px, index.projector.height_px)
+    return Capture(
+        frames, [entry.fringe for entry in index.frames], index.projector.width_px, index.projector.height_px
+    )
 
 
 def write_capture(folder: Path, capture: Capture) -> None:
@@ -183,10 +179,10 @@ def write_capture(folder: Path, capture: Capture) -> None:
     for number, (frame, fringe) in enumerate(zip(capture.frames, capture.fringes, strict=True)):
         name = f"{number:02d}.png"
         (folder / name).write_bytes(to_png(frame))
-        entries.append(_Frame(file=name, **asdict(fringe)).model_dump(mode="json"))
+        entries.append(_Frame(file=name, **asdict(fringe)).as_json())
     projector = _Projector(width_px=capture.projector_width_px, height_px=capture.projector_height_px)
     # One line to a frame. PyYAML would otherwise give each key a line, since `light` is a list.
     lines = [f"- {yaml.safe_dump(e, default_flow_style=True, sort_keys=False, width=200)}" for e in entries]
-    header = {"version": "1", "projector": projector.model_dump(exclude_none=True)}
+    header = {"version": "1", "projector": projector.as_json()}
     text = yaml.safe_dump(header, default_flow_style=None, sort_keys=False)
     (folder / INDEX_NAME).write_text("".join([text, "frames:\n", *lines]))

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def _digest(calibration: Calibration) -> str:
-    return hashlib.sha256(calibration.model_dump_json().encode()).hexdigest()
+    return hashlib.sha256(json.dumps(calibration.as_json()).encode()).hexdigest()
 
 
 def load_reference(path: Path, calibration: Calibration) -> Look | None:

@@ -3,9 +3,9 @@
 import time
 from base64 import b64encode
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from msgspec import Meta
 
 from palmlock.device.base.codes import advice
 from palmlock.device.base.errors import BadInputError
@@ -55,7 +55,7 @@ class _Asked(Arguments):
     """The arguments of `palmlock test`."""
 
     name: str | None = None
-    scans: int = Field(10, ge=1, le=200)
+    scans: Annotated[int, Meta(ge=1, le=200)] = 10
     walk: bool = False
     record: bool = False
 
@@ -114,8 +114,8 @@ class _Trial:
                 if record:
                     self.recording = {
                         "frames": [b64encode(to_png(frame)).decode() for frame in scan.burst.planes],
-                        "calibration": self._head.calibration.model_dump(mode="json"),
-                        "limits": self._session.config.scan.model_dump(),
+                        "calibration": self._head.calibration.as_json(),
+                        "limits": self._session.config.scan.as_json(),
                     }
         return results
 
@@ -149,7 +149,7 @@ def run_trial(
     conversation: Conversation, recogniser: Recogniser, door: Doorkeeper, session: ScannerSession
 ) -> object:
     """Serves the command, and returns its JSON."""
-    asked = _Asked.of(conversation)
+    asked = _Asked.of(conversation.arguments)
     palms = None if asked.name is None else door.palms_of(asked.name)
     trial = _Trial(conversation, recogniser, door, session)
     if not asked.walk:

@@ -1,9 +1,10 @@
 """What the empty hood looks like, so that a later look can tell what has changed in the scanner."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from msgspec import Struct
 
 from palmlock.pipeline.arrays import Floats, Grey, floats
 from palmlock.pipeline.calibrating.board import unsaturated
@@ -26,8 +27,7 @@ _MAX_CELL_SPREAD_MM = 40.0
 _MIN_CELLS = 8
 
 
-@dataclass(frozen=True)
-class Hood:
+class Hood(Struct, frozen=True, forbid_unknown_fields=True):
     depth_mm: tuple[float | None, ...]
     """Row by row. None where a cell is dark, or holds an edge."""
     brightness: float

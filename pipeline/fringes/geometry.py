@@ -3,12 +3,12 @@
 Points are millimetres in the camera's frame: x to the right, y down and z along the view.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
 import cv2
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from palmlock.pipeline.arrays import Floats, floats
@@ -18,8 +18,7 @@ Vector = tuple[float, float, float]
 _DISTORTION_PASSES = 4
 
 
-@dataclass(frozen=True)
-class Lens:
+class Lens(Struct, frozen=True, forbid_unknown_fields=True):
     """A pinhole with OpenCV's distortion terms k1, k2, p1, p2 and k3."""
 
     size_px: tuple[int, int]
@@ -73,8 +72,7 @@ def pixel_rays(lens: Lens) -> tuple[Floats, Floats]:
     return rays[..., 0].copy(), rays[..., 1].copy()
 
 
-@dataclass(frozen=True)
-class Geometry:
+class Geometry(Struct, frozen=True, forbid_unknown_fields=True):
     camera: Lens
     projector: Lens
     rotation: tuple[Vector, Vector, Vector]

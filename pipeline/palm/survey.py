@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from palmlock.pipeline.arrays import Floats, Grey, Mask, floats
@@ -50,7 +51,7 @@ def survey(frames: ScanFrames | Sequence[Grey], fringes: Sequence[Fringe], geome
     """Decodes the whole scene, from frames that are already reduced or from whole ones."""
     kept = frames if isinstance(frames, ScanFrames) else ScanFrames.of(frames)
     camera, working_width_px = geometry.camera, kept.working[0].shape[1]
-    geometry = replace(geometry, camera=camera.binned(camera.size_px[0] // working_width_px))
+    geometry = structs.replace(geometry, camera=camera.binned(camera.size_px[0] // working_width_px))
     small = [planes[len(planes) // 2] for planes in kept.small]
     binning = working_width_px // small[0].shape[1]
     lens = geometry.camera.binned(binning)

@@ -119,6 +119,9 @@ class RunningDaemon:
         return [fault["code"] for fault in self.status()["faults"]]
 
     def log(self, **filters):
+        filters |= {
+            key: [filters[key]] for key in ("name", "event", "reason") if isinstance(filters.get(key), str)
+        }
         events, after_seq = [], 0
         while after_seq is not None:
             page = self.call("log", after_seq=after_seq, **filters)

@@ -16,6 +16,8 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
+from msgspec import structs
+
 from palmlock.device.config.wiring_record import FILE_NAMES, recorded_config
 from palmlock.device.daemon.pin_keeper import PinKeeper
 from tests.support.faulty_disk import FaultyDisk
@@ -105,7 +107,7 @@ class Campaign:
     def damage_case(self, seed, name, damage, moment, draw):
         rng, earlier = random.Random(f"{seed} {name} {damage} {moment} {draw}"), []
         with self._door() as door:
-            keeper = PinKeeper(door.config.model_copy(update={"tamper": None}), door.controller.faults)
+            keeper = PinKeeper(structs.replace(door.config, tamper=None), door.controller.faults)
             keeper.tend()
             earlier.append(self._disk.files())
             keeper.rewire(door.config, lambda _: None)

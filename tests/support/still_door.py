@@ -46,7 +46,7 @@ class StillClock:
 
 class StillDoor:
     def __init__(self, state_dir, settings=None, pins_type=MockPins, clock=None):
-        self.config = Config(
+        self.config = Config.of(
             hardware="mock", state_dir=state_dir, **{"timezone": "UTC", **EVERY_WIRE, **(settings or {})}
         )
         self.clock, self.world, self.pins = clock or StillClock(), MockDoor(self.config), pins_type(state_dir)

@@ -17,7 +17,7 @@ TRIXIE = {
     "matplotlib": ("python3-matplotlib", "3.10.1"),
     "numpy": ("python3-numpy", "2.2.4"),
     "paho-mqtt": ("python3-paho-mqtt", "2.1.0"),
-    "pydantic": ("python3-pydantic", "2.10.6"),
+    "msgspec": ("python3-msgspec", "0.19.0"),
     "pyserial": ("python3-serial", "3.5"),
     "PyYAML": ("python3-yaml", "6.0.2"),
     "scipy": ("python3-scipy", "1.15.3"),

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import get_args
+from typing import Annotated, get_args
 
-from pydantic import Field
+from msgspec import Meta
 
 from palmlock.device.access.timekeeper import Timekeeper
 from palmlock.device.base.codes import Event
@@ -32,13 +32,13 @@ from palmlock.device.store.history import Logged
 _LINES_PER_REPORT = 500
 
 
-class _Keyed(Arguments):
+_Key = Annotated[str, Meta(pattern=rf"^[0-9a-f]{{{2 * KEY_BYTES}}}\Z")]
+
+
+class _Backup(Arguments):
     file: io.BufferedRandom
-    key: str = Field(pattern=f"^[0-9a-f]{{{2 * KEY_BYTES}}}$")
-
-
-class _Backup(_Keyed):
-    salt: str = Field(pattern=f"^[0-9a-f]{{{2 * SALT_BYTES}}}$")
+    key: _Key
+    salt: Annotated[str, Meta(pattern=rf"^[0-9a-f]{{{2 * SALT_BYTES}}}\Z")]
     with_log: bool = False
 
 
@@ -51,7 +51,9 @@ class _Confirmed(Arguments):
             raise PalmlockError("Nothing was changed.")
 
 
-class _Restore(_Keyed, _Confirmed):
+class _Restore(_Confirmed, kw_only=True):
+    file: io.BufferedRandom
+    key: _Key
     revive: bool = False
     revive_only: tuple[str, ...] = ()
 
@@ -71,7 +73,7 @@ class BackupCommands:
         return {"backup": self._backup, "restore": self._restore, "recover": self._recover}
 
     def _backup(self, conversation: Conversation) -> object:
-        asked = _Backup.of(conversation)
+        asked = _Backup.of(conversation.arguments)
         key, salt = bytes.fromhex(asked.key), bytes.fromhex(asked.salt)
         made, progress = iso_utc(self.timekeeper.wall_s()), Progress(conversation, "Saving")
         events = self.events() if asked.with_log else ()
@@ -82,7 +84,7 @@ class BackupCommands:
         return summary
 
     def _restore(self, conversation: Conversation) -> object:
-        asked = _Restore.of(conversation)
+        asked = _Restore.of(conversation.arguments)
         self.check_writable()
         backup = BackupReader(asked.file, bytes.fromhex(asked.key))
         revival = Revival(asked.revive, asked.revive_only)
@@ -110,7 +112,7 @@ class BackupCommands:
         return {"applied": applied, "people": steps, "only_here": only_here}
 
     def _recover(self, conversation: Conversation) -> object:
-        asked = _Confirmed.of(conversation)
+        asked = _Confirmed.of(conversation.arguments)
         with alone(self.one_at_a_time), self.recovery.drafted() as draft:
             _describe(conversation, draft)
             if draft and not asked.dry_run:

@@ -33,7 +33,7 @@ class ClockCommand:
         return {"clock": self._clock}
 
     def _clock(self, conversation: Conversation) -> object:
-        asked = _Clock.of(conversation)
+        asked = _Clock.of(conversation.arguments)
         if asked.time is not None:
             self._set(asked.time)
         if asked.revive and self.timekeeper.trust() == "none":

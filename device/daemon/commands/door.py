@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from typing import Annotated
 
-from pydantic import Field
+from msgspec import Meta
 
 from palmlock.device.access.gate import Gate
 from palmlock.device.access.lockout import FAILURES, Lockout
@@ -25,7 +26,7 @@ ASKED_BY = "command"
 
 
 class _Unlock(Arguments):
-    hold_s: float | None = Field(default=None, gt=0)
+    hold_s: Annotated[float, Meta(gt=0)] | None = None
     end: bool = False
 
 
@@ -53,7 +54,7 @@ class DoorCommands:
         }
 
     def _unlock(self, conversation: Conversation) -> object:
-        wanted, relay = _Unlock.of(conversation), self.relay()
+        wanted, relay = _Unlock.of(conversation.arguments), self.relay()
         if relay is None:
             raise PalmlockError("This reader has no relay. Unlock the door from its access panel.")
         if wanted.end:
@@ -69,7 +70,7 @@ class DoorCommands:
         return {"unlocked_s": wanted.hold_s or relay.pulse_s}
 
     def _lockdown(self, conversation: Conversation) -> object:
-        if _Ending.of(conversation).end:
+        if _Ending.of(conversation.arguments).end:
             self.gate.end_lockdown(ASKED_BY)
         elif not self.gate.start_lockdown(ASKED_BY):
             error = self.store.database.present_error()
@@ -77,7 +78,7 @@ class DoorCommands:
         return {"lockdown": self.gate.lockdown}
 
     def _lockout(self, conversation: Conversation) -> object:
-        if _Ending.of(conversation).end and (failures := self.lockout.failures):
+        if _Ending.of(conversation.arguments).end and (failures := self.lockout.failures):
             self.store.audit.commit(
                 Entry(Event.LOCKOUT_ENDED, None, ASKED_BY, {"failures": failures}), {FAILURES: 0}
             )

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import tzinfo
 from typing import Annotated, Any, get_args
 
-from pydantic import BeforeValidator, Field
+from msgspec import Meta
 
 from palmlock.device.base.codes import Alarm, Caution, Denial, Event, Fault, Rejection
 from palmlock.device.base.errors import BadInputError, PalmlockError
@@ -29,19 +29,15 @@ _REASONS = frozenset(
     }
 )
 
-_OneOrMore = Annotated[
-    tuple[Annotated[str, Field(max_length=1000)], ...],
-    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
-    Field(max_length=50),
-]
+_Texts = Annotated[tuple[Annotated[str, Meta(max_length=1000)], ...], Meta(max_length=50)]
 
 
 class _Log(Arguments):
-    after_seq: int = Field(default=0, ge=0, lt=END_SEQ)
-    last: int | None = Field(default=None, ge=1, lt=END_SEQ)
-    name: _OneOrMore = ()
-    event: _OneOrMore = ()
-    reason: _OneOrMore = ()
+    after_seq: Annotated[int, Meta(ge=0, lt=END_SEQ)] = 0
+    last: Annotated[int, Meta(ge=1, lt=END_SEQ)] | None = None
+    name: _Texts = ()
+    event: _Texts = ()
+    reason: _Texts = ()
     since: str | None = None
     until: str | None = None
     as_rows: bool = False
@@ -64,7 +60,7 @@ class LogCommand:
 
     def _log(self, conversation: Conversation) -> object:
         """The client asks again with the reply's `checked` and `next_after_seq`, until that is null."""
-        asked, all_stored = _Log.of(conversation), self.flush()
+        asked, all_stored = _Log.of(conversation.arguments), self.flush()
         wanted, damage = asked.checked, None
         events: list[Logged] = []
         next_after_seq = None

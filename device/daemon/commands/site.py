@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated
 
-from pydantic import Field
+from msgspec import Meta
 
 from palmlock.device.base.errors import PalmlockError
 from palmlock.device.control.arguments import Arguments
@@ -14,7 +15,7 @@ _ASKED_BY = "command"
 
 
 class _Site(Arguments):
-    forget_door: str | None = Field(default=None, max_length=100)
+    forget_door: Annotated[str, Meta(max_length=100)] | None = None
 
 
 class _Lockdown(Arguments):
@@ -31,7 +32,7 @@ class SiteCommands:
         return {"site": self._site, "site_lockdown": self._lockdown}
 
     def _site(self, conversation: Conversation) -> object:
-        wanted = _Site.of(conversation)
+        wanted = _Site.of(conversation.arguments)
         self.site.check_joined()
         if wanted.forget_door is not None:
             self.site.forget_door(wanted.forget_door)
@@ -42,7 +43,7 @@ class SiteCommands:
         return {**(self.site.status() or {}), "doors": self.site.doors(), "conflicts": conflicts}
 
     def _lockdown(self, conversation: Conversation) -> object:
-        wanted, lockdown = _Lockdown.of(conversation), self.site.lockdown
+        wanted, lockdown = _Lockdown.of(conversation.arguments), self.site.lockdown
         self.site.check_joined()
         self.site.check_writable()
         if wanted.end:

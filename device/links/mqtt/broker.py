@@ -57,7 +57,7 @@ class Broker:
         if will:
             client.will_set(*will, qos=1, retain=True)
         if section.username and not anonymous:
-            client.username_pw_set(section.username.get_secret_value(), section.secret())
+            client.username_pw_set(section.username.text, section.secret())
         try:
             self._connect()
             yield

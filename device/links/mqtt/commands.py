@@ -8,11 +8,12 @@ import contextlib
 from collections import deque
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from msgspec import DecodeError, json
 
 from palmlock.device.base.codes import Denial, Event, Rejection
 from palmlock.device.base.entries import Entry
 from palmlock.device.base.errors import PalmlockError
+from palmlock.device.base.models import Model
 from palmlock.device.links.ports import MqttPorts
 
 MAX_BYTES = 256
@@ -26,9 +27,7 @@ _ASKED_BY = "mqtt"
 _OBEYED = "mqtt_obeyed_s"
 
 
-class Command(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-
+class Command(Model):
     action: Literal["UNLOCK", "LOCK"]
     sent: float
 
@@ -94,6 +93,6 @@ class Commands:
 
 def _parse(payload: bytes) -> Command | None:
     try:
-        return Command.model_validate_json(payload) if len(payload) <= MAX_BYTES else None
-    except ValidationError:
+        return json.decode(payload, type=Command) if len(payload) <= MAX_BYTES else None
+    except (DecodeError, UnicodeDecodeError):
         return None

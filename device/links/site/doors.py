@@ -2,7 +2,7 @@
 
 import secrets
 
-from pydantic import BaseModel, ValidationError
+from msgspec import DecodeError, Struct, json
 
 from palmlock.device.links.site.membership import Membership
 from palmlock.device.links.site.sealing import SiteKey
@@ -10,7 +10,7 @@ from palmlock.device.links.site.server import Server
 from palmlock.device.store.cipher import BrokenSealError
 
 
-class Report(BaseModel):
+class Report(Struct):
     door_id: str
     revision: int | None
     """It is None for a door that has left the site."""
@@ -42,8 +42,8 @@ class Doors:
         while record := self.bucket.first_after(self._read_to):
             self._read_to = record.revision
             try:
-                report = Report.model_validate_json(self._site_key.open(record.value, f"door {record.key}"))
-            except (BrokenSealError, ValidationError):
+                report = json.decode(self._site_key.open(record.value, f"door {record.key}"), type=Report)
+            except (BrokenSealError, DecodeError):
                 continue  # that door counts as unconfirmed until it reports again
             if report.door_id != self._door_id:
                 is_stale = last_revision is not None and (report.revision or 0) > last_revision
@@ -54,6 +54,4 @@ class Doors:
     def _write(self, door_id: str, revision: int | None) -> int:
         key = self._site_key.blind(door_id)
         report = Report(door_id=door_id, revision=revision, connection=self._connection)
-        return self.bucket.overwrite(
-            key, self._site_key.seal(report.model_dump_json().encode(), f"door {key}")
-        )
+        return self.bucket.overwrite(key, self._site_key.seal(json.encode(report), f"door {key}"))

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from palmlock.device.access.gate import Gate
 from palmlock.device.links.site.ports import REASON

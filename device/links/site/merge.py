@@ -1,15 +1,16 @@
 """Merges two doors' copies of a person. The result is the same in any order, and however often it is made."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
+from msgspec.structs import replace
+
+from palmlock.device.base.models import Model
 from palmlock.device.people.person import MAX_PALMS, TERMS, History, Palm, Person
 
 
-@dataclass(frozen=True)
-class Removal:
+class Removal(Model):
     """All that is left of a removed person. It is final: whoever comes back does so under a new uid."""
 
     forget: bool = False

@@ -1,7 +1,8 @@
 """Moves palms between this door and the server, and notices one palm that is enrolled twice."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry

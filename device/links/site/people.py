@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry

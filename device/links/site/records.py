@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from msgspec import DecodeError, json, structs
 
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry, Note
+from palmlock.device.base.models import Model
 from palmlock.device.links.site.merge import Copy, Removal
 from palmlock.device.links.site.sealing import SiteKey
 from palmlock.device.links.site.server import Bucket, Record
@@ -14,9 +15,7 @@ from palmlock.device.people.person import Person
 from palmlock.device.store.cipher import BrokenSealError
 
 
-class Contents(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Contents(Model, omit_defaults=True):
     door: str = ""
     """The door that wrote it."""
     person: Person | None = None
@@ -52,12 +51,12 @@ class Records:
         record, contents = self.bucket.get(key), Contents()
         try:
             if record:
-                contents = Contents.model_validate_json(self._site_key.open(record.value, key))
+                contents = json.decode(self._site_key.open(record.value, key), type=Contents)
         except BrokenSealError:
             if key not in self.damaged:
                 self._note(Entry(Event.SITE, reason="damaged_record", details={"key": key}))
             self.damaged.add(key)
-        except ValidationError:
+        except DecodeError:
             self.from_a_newer_door.add(key)
         else:
             self._mark_sound(key)
@@ -70,10 +69,8 @@ class Records:
         """
         if reading.key in self.from_a_newer_door and not contents.removal:
             return reading.revision
-        value = contents.model_copy(update={"door": self._door_id}).model_dump_json(exclude_defaults=True)
-        revision = self.bucket.write(
-            reading.key, self._site_key.seal(value.encode(), reading.key), reading.record
-        )
+        value = json.encode(structs.replace(contents, door=self._door_id))
+        revision = self.bucket.write(reading.key, self._site_key.seal(value, reading.key), reading.record)
         if revision:
             self._mark_sound(reading.key)
         return revision

@@ -67,7 +67,7 @@ class Server:
             self._client.connect(
                 list(section.servers),
                 tls=client_context(section.ca_file) if section.uses_tls else None,
-                user=section.username.get_secret_value() if section.username else None,
+                user=section.username.text if section.username else None,
                 password=self._password,
                 # A server that comes back may have been wiped, so each connection starts with a review.
                 allow_reconnect=False,

@@ -3,10 +3,8 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
-
+from palmlock.device.base.models import FieldError
 from palmlock.device.base.text import name_key, quoted
-from palmlock.device.control.arguments import explain
 from palmlock.device.people.person import Person, number_key
 from palmlock.device.people.roster import Roster
 from palmlock.device.people.staff.cells import tidy
@@ -42,7 +40,7 @@ def plan_import(sheet: Sheet, roster: Roster, disable_missing: bool = False) -> 
             if after.card is not None and cards.setdefault(after.card, line) != line:
                 raise ValueError(f"it has the same card as line {cards[after.card]}. Keep one of them.")
         except ValueError as error:
-            mistakes.append(f"line {line}: {explain(error) if isinstance(error, ValidationError) else error}")
+            mistakes.append(f"line {line}: {_in_words(error)}")
             continue
         listed.add(after.uid)
         if after != before:
@@ -59,6 +57,12 @@ def plan_import(sheet: Sheet, roster: Roster, disable_missing: bool = False) -> 
     if disable_missing:
         return Plan([*steps, *(Step(person, person.disabled()) for person in missing)], unchanged, [])
     return Plan(steps, unchanged, missing)
+
+
+def _in_words(error: ValueError) -> str:
+    if not isinstance(error, FieldError):
+        return str(error)
+    return f"{str(error.key[0]).replace('_', ' ')}: {error}." if error.key else f"{error}."
 
 
 def _numbered(terms: dict[str, Any], roster: Roster) -> list[Person]:

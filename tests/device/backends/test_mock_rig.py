@@ -12,7 +12,7 @@ from tests.support.daemon import RunningDaemon
 
 
 def settings_of(state_dir, **mock):
-    return rig_settings(Config(hardware="mock", state_dir=state_dir, mock=mock))
+    return rig_settings(Config.of(hardware="mock", state_dir=state_dir, mock=mock))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_the_config_chooses_the_devices(tmp_path, mock, camera_px, projector_px,
 
 
 def test_a_door_that_the_first_release_calibrated_keeps_its_rig_and_opens(tmp_path):
-    geometry = nominal_calibration(RigSettings()).model_dump(mode="json")["geometry"]
+    geometry = nominal_calibration(RigSettings()).as_json()["geometry"]
     response = {"delay_s": 0.0243, "gamma": 2.3, "level": 0.3, "paper_contrast": 0.84}
     (tmp_path / "state").mkdir(mode=0o700)
     saved = {"version": 1, "geometry": geometry, "response": response}

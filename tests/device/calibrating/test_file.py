@@ -68,7 +68,7 @@ def test_a_file_that_an_editor_saved_reads_the_same(tmp_path, encoding):
     ],
 )
 def test_an_impossible_calibration_is_refused_by_its_key(tmp_path, key, value, reason):
-    document = copy.deepcopy(load(tmp_path, json.dumps(VERSION_1).encode()).model_dump())
+    document = copy.deepcopy(load(tmp_path, json.dumps(VERSION_1).encode()).as_json())
     *parents, last = key.split(".")
     section = document
     for parent in parents:

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from palmlock.device.config.document import ConfigError
 from palmlock.device.config.header import config_txt_lines
 from palmlock.device.config.load import load_config
-from palmlock.device.config.reference import Shape
 from palmlock.device.config.schema import Config
+from palmlock.device.config.shape import Shape
 from palmlock.pipeline.policy import Policy
 from tests.support.daemon import ROOT, palmlock
 from tests.support.names import ORDINARY_NAMES
 
 SHIPPED = (ROOT / "config.yaml").read_text()
-SETTINGS = dict(Shape.of_config().leaves())
+SETTINGS = dict(Shape(Config).leaves())
 BOMB = "a: &a [x, x]\n" + "".join(
     f"{b}: &{b} [{', '.join([f'*{a}'] * 9)}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)
 )
@@ -34,7 +34,7 @@ def load(tmp_path_factory):
 
 
 def test_the_shipped_file_shows_the_defaults(load):
-    assert load(SHIPPED.encode()).model_dump() == Config(hardware="pi", control_group="palmlock").model_dump()
+    assert load(SHIPPED.encode()) == Config(hardware="pi", control_group="palmlock")
 
 
 def test_the_shipped_file_explains_every_key_and_its_optional_parts_are_valid(load):
@@ -79,7 +79,7 @@ def test_values_mean_what_a_technician_meant(load):
     )
     assert (config.state_dir.name, config.state_dir.is_absolute()) == ("22:00", True)
     assert (config.led.pins, config.exit_button, config.relay.pin) == ((27,), None, 17)
-    assert config.projector.i2c_writes[0].model_dump() == {"address": 27, "data": (12, 10)}
+    assert config.projector.i2c_writes[0].as_json() == {"address": 27, "data": [12, 10]}
 
 
 @pytest.mark.parametrize(

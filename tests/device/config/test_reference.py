@@ -3,13 +3,15 @@
 import json
 import re
 import shlex
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
+from msgspec import NODEFAULT
 
 from palmlock.device.base.codes import Alarm, Caution, Denial, Event, Fault, Rejection, Signal, advice
-from palmlock.device.config.reference import Shape
 from palmlock.device.config.schema import Config
+from palmlock.device.config.shape import Shape
 from palmlock.pipeline.refusal import Refusal
 from tests.support.daemon import ROOT
 
@@ -23,26 +25,27 @@ def row(*cells):
 
 
 def shown_default(shape):
-    if "default" not in shape.facts:
+    if shape.default is NODEFAULT:
         return "required"
-    default = shape.facts["default"]
-    return "unset" if default is None else "`{}`".format(json.dumps(default).strip('"'))
+    return (
+        "unset" if shape.default is None else "`{}`".format(json.dumps(shape.default, default=str).strip('"'))
+    )
 
 
 def test_the_config_reference_lists_every_key_as_the_schema_has_it():
     expected = {
-        row(f"`{key}`", shown_default(shape), shape.allowed(), shape.facts["description"])
-        for key, shape in Shape.of_config().leaves()
+        row(f"`{key}`", shown_default(shape), shape.allowed(), shape.description)
+        for key, shape in Shape(Config).leaves()
     }
     assert set(re.findall(r"(?m)^\| `.*", page("configuration").partition("## Keys")[2])) == expected
 
 
 def test_the_defaults_in_the_reference_are_those_in_force():
-    in_force = Config(hardware="pi").model_dump(mode="json")
-    for key, shape in Shape.of_config().leaves():
+    in_force = Config(hardware="pi")
+    for key, shape in Shape(Config).leaves():
         section, _, name = key.partition(".")
-        if name and in_force[section]:
-            assert in_force[section][name] == shape.facts.get("default")
+        if name and getattr(in_force, section):
+            assert attrgetter(key)(in_force) == shape.default
 
 
 def test_the_blink_codes_are_the_daemons():

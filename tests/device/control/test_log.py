@@ -61,7 +61,7 @@ def test_repeated_filters_add_up(door):
         (["--event", "grant"], 2, "did you mean granted?"),
         (["--since", "2027-01-01", "--since", "2027-02-01"], 2, "--since is given more than once"),
         (["--since", "2027-03-01", "--until", "2027-01-01"], 2, "Swap them"),
-        (["--after", str(1 << 63)], 2, "--after: must be less than"),
+        (["--after", str(1 << 63)], 2, "--after: must be at most"),
     ],
 )
 def test_a_filter_that_can_match_nothing_is_an_error(door, options, status, message):

@@ -69,7 +69,7 @@ def test_release_locks_after_a_crash_with_a_broken_config_and_store(start, relay
     done = daemon.cli("release", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
     assert (done.returncode, daemon.relay()) == (0, [True, False])
     assert not any(daemon.door.outputs().values())
-    assert not any(module in done.stderr for module in ("numpy", "pydantic", "sqlite3"))
+    assert not any(module in done.stderr for module in ("numpy", "msgspec", "sqlite3"))
 
 
 def test_release_finds_its_record_without_any_config_under_systemd(daemon):
@@ -182,12 +182,12 @@ def test_only_the_daemons_user_and_one_group_can_open_its_files(daemon):
     assert "no-such-group" in daemon.status()["warnings"][0]
 
 
-def test_the_quick_commands_load_neither_numpy_nor_pydantic_even_on_a_long_path(start):
+def test_the_quick_commands_load_neither_numpy_nor_a_schema_even_on_a_long_path(start):
     daemon = start(folder="long " * 30)
     for command in ("status", "users", "unlock", "log", "lockdown"):
         done = daemon.cli(command, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
         assert done.returncode == 0
-        assert not any(module in done.stderr for module in ("numpy", "pydantic"))
+        assert not any(module in done.stderr for module in ("numpy", "msgspec"))
     daemon.stop()
     stopped = daemon.cli("status")
     assert (stopped.returncode, "No daemon answers" in stopped.stderr) == (1, True)

@@ -1,6 +1,7 @@
 """Through a reload and through damage, the wiring record stays true to the pins."""
 
 import pytest
+from msgspec import structs
 
 from palmlock.device.backends.release import release_outputs
 from palmlock.device.config.wiring_record import FILE_NAMES, recorded_config
@@ -29,7 +30,7 @@ class PinsWithOneBusy(MockPins):
 
 
 def moved(config, wire, pin):
-    return config.model_copy(update={wire: getattr(config, wire).model_copy(update={"pin": pin})})
+    return structs.replace(config, **{wire: structs.replace(getattr(config, wire), pin=pin)})
 
 
 @pytest.mark.parametrize("wire", ["relay", "exit_button", "buzzer"])

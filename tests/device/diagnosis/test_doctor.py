@@ -9,7 +9,6 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
-from pydantic import SecretStr
 
 from palmlock.device.backends.hardware import open_backend
 from palmlock.device.base.errors import BadInputError
@@ -85,10 +84,8 @@ def test_a_healthy_door_passes_and_its_bundle_gives_nothing_away(tmp_path):
 
 
 def test_the_bundle_masks_a_secret_setting(tmp_path):
-    class WithPassword(Config):
-        password: SecretStr
-
-    write_bundle(Examination(config=WithPassword(hardware="mock", password=SECRET)), tmp_path / "b.json")
+    mqtt = {"host": "broker", "door_id": "front", "username": SECRET, "password": SECRET}
+    write_bundle(Examination(config=Config.of(hardware="mock", mqtt=mqtt)), tmp_path / "b.json")
     assert SECRET not in (tmp_path / "b.json").read_text()
     assert json.loads((tmp_path / "b.json").read_text())["settings"]["hardware"] == "mock"
     check_destination(tmp_path / "b.json")
@@ -119,7 +116,7 @@ def test_failed_devices_and_a_bad_config_at_start_are_named(tmp_path):
 
 def test_a_hung_camera_does_not_hang_the_doctor(tmp_path, monkeypatch):
     monkeypatch.setattr("palmlock.device.scanning.scanner.STUCK_AFTER_S", 0.1)
-    config = Config(hardware="mock", state_dir=tmp_path, mock={"camera": "728x544"})
+    config = Config.of(hardware="mock", state_dir=tmp_path, mock={"camera": "728x544"})
     scanner = Scanner(config, Mock(), Mock(), Mock(), open_backend)
     scanner.commands["mock_fault"](Technician(device="camera", failure="stuck"))
     thread = threading.Thread(target=scanner.run, daemon=True)

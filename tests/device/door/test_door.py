@@ -5,6 +5,7 @@ import itertools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
 from palmlock.device.base.codes import Fault, Signal
 from palmlock.device.base.errors import PalmlockError
@@ -225,7 +226,7 @@ def test_a_failed_pin_is_a_fault_and_the_exit_still_works(still):
 
 def test_moving_the_relay_during_an_unlock_leaves_both_pins_inactive(door):
     door.controller.gate.unlock("test", hold_s=600)
-    moved = door.config.relay.model_copy(update={"pin": 4, "active_high": False})
-    door.controller.apply(door.config.model_copy(update={"relay": moved}))
+    moved = structs.replace(door.config.relay, pin=4, active_high=False)
+    door.controller.apply(structs.replace(door.config, relay=moved))
     assert (door.pins.driven_level(17), door.pins.driven_level(4)) == (False, True)
     assert history(door) == [True, False]

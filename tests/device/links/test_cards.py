@@ -9,7 +9,7 @@ from tests.support.still_door import StillDoor
 
 
 def section(**settings):
-    return OsdpSection(port="tty", key_file="key", **settings)
+    return OsdpSection.of(port="tty", key_file="key", **settings)
 
 
 def bits_of(card):

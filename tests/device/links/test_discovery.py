@@ -6,6 +6,7 @@ That release also accepted these messages, and its lock unlocked a mock door wit
 import json
 import re
 
+import msgspec
 import pytest
 
 from palmlock.device.base.codes import Alarm, Event
@@ -28,7 +29,7 @@ SENSOR_CLASSES = {None, "door", "problem", "safety", "smoke", "tamper"}
 
 
 def message_for(**settings):
-    config = Config(hardware="mock", mqtt=MQTT, **settings)
+    config = Config.of(hardware="mock", mqtt=MQTT, **settings)
     return json.loads(json.dumps(discovery(config.mqtt, config)))
 
 
@@ -37,7 +38,7 @@ def fitted(message):
 
 
 def test_the_topic_and_the_device_follow_the_rules():
-    message, topic = message_for(), Topics(Config(hardware="mock", mqtt=MQTT).mqtt).discovery
+    message, topic = message_for(), Topics(Config.of(hardware="mock", mqtt=MQTT).mqtt).discovery
     assert re.fullmatch(r"homeassistant/device/[a-zA-Z0-9_-]+/config", topic)
     assert {"device", "origin", "components"} <= message.keys() <= DEVICE_LEVEL
     assert (
@@ -70,7 +71,7 @@ def test_templates_read_only_what_the_state_holds(tmp_path, keep):
 def test_the_locks_template_makes_a_command(action):
     template = message_for()["components"]["lock"]["command_template"]
     rendered = template.replace("{{ value }}", action).replace("{{ now().timestamp() }}", "1803902400.25")
-    assert Command.model_validate_json(rendered) == Command(action=action, sent=1803902400.25)
+    assert msgspec.json.decode(rendered, type=Command) == Command(action=action, sent=1803902400.25)
 
 
 def test_what_is_not_wired_is_removed():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from palmlock.device.scanning.sequencer import CallTimer, Sequencer
 from palmlock.hal.mock.builds import HDMI
@@ -186,7 +187,7 @@ def test_nothing_is_redrawn_for_any_skin():
 def test_a_calibration_that_is_far_too_dim_is_corrected_once():
     scanner = mock_scanner()
     calibration, head = scanner.head.calibration, scanner.head
-    dim = calibration.model_copy(update={"response": calibration.response.model_copy(update={"level": 0.3})})
+    dim = structs.replace(calibration, response=structs.replace(calibration.response, level=0.3))
     scanner.head = type(head)(head.sequencer, dim, head.model, dark_when_idle=False)
     assert scanner.scan(subject()).reading.refusal is None
     head.sequencer.projector.load = None

@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from palmlock.device.backends.mock_calibration import nominal_calibration
 from palmlock.device.config.schema import Config
@@ -29,7 +30,7 @@ class Porch:
     def __init__(self, state_dir, build=HDMI, **config):
         self.rig = MockRig(RigSettings.of(build))
         self.calibration = nominal_calibration(self.rig.settings)
-        self.config = Config(hardware="mock", state_dir=state_dir, **config)
+        self.config = Config.of(hardware="mock", state_dir=state_dir, **config)
         self.skipped_s, self.tries, self.raised, self.ever_raised = 0.0, 0, set(), set()
 
     sensor_is_on = False
@@ -194,7 +195,7 @@ def test_a_restart_does_not_hide_a_knock_but_a_new_calibration_accepts_it(tmp_pa
     restarted.rig.change(knock_deg=1)
     restarted.run(restarted.finding("knocked"))
     recalibrated.rig.change(knock_deg=1)
-    recalibrated.calibration = recalibrated.calibration.model_copy(update={"period_px": 25.0})
+    recalibrated.calibration = structs.replace(recalibrated.calibration, period_px=25.0)
     recalibrated.run(recalibrated.passing(6))
     assert recalibrated.ever_raised == set()
 

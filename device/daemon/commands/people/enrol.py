@@ -16,7 +16,7 @@ from palmlock.device.daemon.commands.alone import alone
 from palmlock.device.daemon.commands.people.advice import Advice
 from palmlock.device.daemon.commands.people.terms import Terms, check_no_new_clash, describe
 from palmlock.device.links.site.membership import Membership
-from palmlock.device.people.person import MAX_PALMS, ConsentNote, Hand, Palm, Person
+from palmlock.device.people.person import MAX_PALMS, ConsentNote, Hand, Palm, Person, visible_text
 from palmlock.device.people.registry import Registry
 from palmlock.device.scanning.port import PalmTakenError
 
@@ -30,6 +30,10 @@ class _Enroll(Terms):
     replace: bool = False
     duress: bool = False
     consent: ConsentNote | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._tidy(consent=visible_text)
 
 
 def recorded_consent(how: str) -> str:
@@ -52,7 +56,7 @@ class EnrolCommand:
         return {"enroll": self._enroll}
 
     def _enroll(self, conversation: Conversation) -> object:
-        wanted = _Enroll.of(conversation)
+        wanted = _Enroll.of(conversation.arguments)
         self.site.check_writable()
         if wanted.add and wanted.replace:
             raise BadInputError("Choose one of --add and --replace.")

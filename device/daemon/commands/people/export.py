@@ -32,7 +32,7 @@ class ExportCommand:
 
     def _export(self, conversation: Conversation) -> object:
         """Somebody who has been removed may still be in the log, and then that is all there is."""
-        wanted, roster = _Export.of(conversation), self.registry.roster
+        wanted, roster = _Export.of(conversation.arguments), self.registry.roster
         self.registry.check_loaded()
         self.flush()
         identity = (

@@ -1,7 +1,9 @@
 """The commands `users`, `add`, `edit` and `remove`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry
@@ -13,7 +15,7 @@ from palmlock.device.daemon.commands.people.enrol import recorded_consent
 from palmlock.device.daemon.commands.people.terms import Named, Terms, check_no_new_clash, describe
 from palmlock.device.links.site.membership import Membership
 from palmlock.device.people.differences import edit_entry
-from palmlock.device.people.person import ConsentNote, Name, Palm, Person
+from palmlock.device.people.person import ConsentNote, Name, Palm, Person, visible_text
 from palmlock.device.people.registry import Registry
 
 
@@ -22,6 +24,10 @@ class _Edit(Terms):
     enabled: bool | None = None
     remove_palm: int | None = None
     consent: ConsentNote | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._tidy(rename=visible_text, consent=visible_text)
 
 
 class _Remove(Named):
@@ -45,7 +51,7 @@ class RosterCommands:
         return (describe(person, self.registry) for person in self.registry.roster.people())
 
     def _add(self, conversation: Conversation) -> object:
-        wanted = Terms.of(conversation)
+        wanted = Terms.of(conversation.arguments)
         self._check_can_change()
         person = wanted.applied_to(Person(name=wanted.name))
         with self.registry.lock:
@@ -55,8 +61,8 @@ class RosterCommands:
         return describe(person, self.registry)
 
     def _edit(self, conversation: Conversation) -> object:
-        wanted, roster = _Edit.of(conversation), self.registry.roster
-        if wanted.model_fields_set == {"name"}:
+        wanted, roster = _Edit.of(conversation.arguments), self.registry.roster
+        if wanted == _Edit(wanted.name):
             raise BadInputError("Nothing to change. See `palmlock edit --help`.")
         self._check_can_change()
         with self.registry.lock:
@@ -76,7 +82,7 @@ class RosterCommands:
         return describe(roster.with_uid(person.uid) or person, self.registry) | site
 
     def _remove(self, conversation: Conversation) -> object:
-        wanted, registry = _Remove.of(conversation), self.registry
+        wanted, registry = _Remove.of(conversation.arguments), self.registry
         self._check_can_change()
         if wanted.forget and not registry.roster.matching(wanted.name):
             return self._forget_earlier(conversation, wanted)

@@ -3,9 +3,9 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from msgspec import Meta
 
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry, Note
@@ -27,7 +27,7 @@ _REASON = "import"
 
 class _Import(Arguments):
     file: io.BufferedIOBase
-    encoding: str | None = Field(default=None, max_length=40)
+    encoding: Annotated[str, Meta(max_length=40)] | None = None
     dates: DateOrder | None = None
     disable_missing: bool = False
     dry_run: bool = False
@@ -50,7 +50,7 @@ class StaffCommands:
         return csv_lines(self.registry.roster.people())
 
     def _import(self, conversation: Conversation) -> object:
-        wanted, roster = _Import.of(conversation), self.registry.roster
+        wanted, roster = _Import.of(conversation.arguments), self.registry.roster
         self.registry.check_loaded()
         if not wanted.dry_run:
             self.site.check_writable()

@@ -1,52 +1,57 @@
 """The terms that `enroll`, `add` and `edit` can set, and how a person is shown in a reply."""
 
 from datetime import date
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, ValidationError
+from msgspec import UNSET, UnsetType
 
-from palmlock.device.base.errors import BadInputError, PalmlockError
-from palmlock.device.control.arguments import Arguments, explain
-from palmlock.device.people.person import PERSON, Card, Groups, Name, Number, Person, Schedule
+from palmlock.device.base.errors import PalmlockError
+from palmlock.device.control.arguments import Arguments
+from palmlock.device.people.person import (
+    TERM_CHECKS,
+    TERMS,
+    Groups,
+    Name,
+    Number,
+    Person,
+    Schedule,
+    visible_text,
+)
 from palmlock.device.people.registry import Registry
 from palmlock.device.people.roster import Roster
 
-_INTERNAL: Any = {"uid": True, "history": True, "palms": {"__all__": {"id", "twin"}}}
 
-
-def _parse_date(text: object) -> date:
+def _iso_date(text: str) -> str:
     try:
-        return date.fromisoformat(str(text))
+        return date.fromisoformat(text).isoformat()
     except ValueError:
         raise ValueError(f"{text!r} is not a date. Write year, month and day, as in 2027-03-01.") from None
-
-
-_Date = Annotated[date, BeforeValidator(_parse_date)]
 
 
 class Named(Arguments):
     name: Name
     """For somebody who is already here, their employee number or their id will do too."""
 
+    def __post_init__(self) -> None:
+        self._tidy(name=visible_text)
+
 
 class Terms(Named):
     """A term that is left out stays as it is, and null clears it."""
 
-    number: Number | None = None
-    groups: Groups = ()
-    valid_from: _Date | None = None
-    valid_until: _Date | None = None
-    schedule: Schedule = ()
-    card: Card | None = None
+    number: Number | UnsetType | None = UNSET
+    groups: Groups | UnsetType = UNSET
+    valid_from: str | UnsetType | None = UNSET
+    valid_until: str | UnsetType | None = UNSET
+    schedule: Schedule | UnsetType = UNSET
+    card: int | str | UnsetType | None = UNSET
+
+    def __post_init__(self) -> None:
+        self._tidy(**TERM_CHECKS, valid_from=_iso_date, valid_until=_iso_date)
 
     def applied_to(self, person: Person) -> Person:
-        given = self.model_fields_set & Terms.model_fields.keys() - {"name"}
-        try:
-            return person.with_terms(**{term: getattr(self, term) for term in given})
-        except ValueError as error:
-            raise BadInputError(
-                explain(error) if isinstance(error, ValidationError) else str(error)
-            ) from None
+        given = {term: value for term in TERMS if (value := getattr(self, term)) is not UNSET}
+        return person.with_terms(**given | {"name": person.name})
 
 
 def check_no_new_clash(roster: Roster, before: Person | None, after: Person) -> None:
@@ -57,7 +62,9 @@ def check_no_new_clash(roster: Roster, before: Person | None, after: Person) -> 
 
 
 def describe(person: Person, registry: Registry) -> dict[str, Any]:
-    described = PERSON.dump_python(person, mode="json", exclude=_INTERNAL)
-    for palm, shown in zip(person.palms, described["palms"], strict=True):
-        shown["material"] = not registry.matcher.lacks_material(palm.id)
+    described = person.as_json()
+    del described["uid"], described["history"]
+    for palm in described["palms"]:
+        del palm["twin"]
+        palm["material"] = not registry.matcher.lacks_material(palm.pop("id"))
     return {**described, "id": person.short_id}
