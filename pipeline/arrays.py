@@ -7,12 +7,19 @@ from numpy.typing import NDArray
 
 Grey = NDArray[np.uint8]
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
 def floats(values: object) -> Floats:
     """As float32, without a copy where it already is. OpenCV's results carry no element type."""
     return np.asarray(values, np.float32)
+
+
+def green_of(planes: Grey) -> Grey:
+    """The plane that depth comes from, of a frame that has red, green and blue, or green alone."""
+    green: Grey = planes[len(planes) // 2]
+    return green
 
 
 def quantile(values: NDArray[np.number[Any]], share: float) -> float:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from palmlock.pipeline.recognition.fixed_point import Image, Mask
+from palmlock.pipeline.arrays import Mask
+from palmlock.pipeline.recognition.fixed_point import Image
 
 Words = NDArray[np.uint64]
 

@@ -6,27 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from palmlock.pipeline.arrays import Mask
 from palmlock.pipeline.recognition.curvature import (
     DOOR_STENCIL,
     GAUSSIAN_BITS,
     MEAN_BITS,
-    binomial_stencil,
     curvatures,
 )
-from palmlock.pipeline.recognition.fixed_point import Image, Mask, box_sum, correlate, quantile, square_root
+from palmlock.pipeline.recognition.fixed_point import Image, box_sum, correlate, quantile, square_root
 from palmlock.pipeline.recognition.sources import FULL_QUALITY
 from palmlock.pipeline.recognition.spectrum import MAX_INPUT, SIDE, level_spectrum
 from palmlock.pipeline.roi import DEPTH_STEP_MM, PITCH_MM, Roi
 
-PICTURE_STENCIL = binomial_stencil(3, stride=2)
-
+# A binomial blur and its slope. The other two give that slope, and the bend, from the rises between pixels.
+_BLUR, _SLOPE = (1, 6, 15, 20, 15, 6, 1), (-1, -4, -5, 0, 5, 4, 1)
+_RISES_TO_SLOPE, _RISES_TO_BEND = (1, 5, 10, 10, 5, 1, 0), (-1, -3, -2, 2, 3, 1, 0)
+_CLEAR_OF_THE_RIM = np.pad(np.ones((SIDE - 3, SIDE - 3), np.bool_), (2, 1))
+"""The samples whose taps all fall within the ROI."""
 _LOG = np.rint(1024 * np.log(np.arange(256) + 8.0)).astype(np.int32)
 _DARKEST, _BRIGHTEST = 6, 253
 
-_STAIN_STEP, _STAIN_RATIO = 200, 9
-"""A stain's edge steps by more than a fifth of the light, and by this many times the palm's grain."""
-_BEAD_STEP, _BEAD_RADIUS = 300, 6
-"""A bead is a third brighter than the skin round it."""
+_STAIN_STEP, _STAIN_RATIO = 160, 7
+"""A stain's edge steps by more than a sixth of the light, and by this many times the palm's grain."""
 _SPOT_RATIO, _SPECK_RADIUS = 8, 2
 """A speck in the picture bends this many times more than is usual."""
 _DEEP_CREASE = 16_000
@@ -72,23 +73,29 @@ def shape_details(roi: Roi) -> tuple[Detail, Detail]:
     clip_tenths = min(max(10 * _DEEP_CREASE // max(quantile(np.abs(mean[known]), 50), 1), least), most)
     known &= ~_specks(mean, roundness, known, (3 * clip_tenths + 19) // 20)
     greater = mean + square_root(np.maximum(mean.astype(np.int64) ** 2 - roundness, 0)).astype(np.int32)
-    return _detail(mean, known, clip_tenths, _SHAPE_CLARITY), _detail(
-        greater, known, clip_tenths, _SHAPE_CLARITY
-    )
+    first, second = (_detail(bend, known, known, clip_tenths, _SHAPE_CLARITY) for bend in (mean, greater))
+    return first, second
 
 
 def picture_detail(roi: Roi) -> Detail:
-    """The Laplacian of the picture's logarithm, which no change of exposure alters."""
+    """The Laplacian of the picture's logarithm, which no change of exposure alters.
+
+    Dirt and glints only scale the light, so the lines go on beneath them. It is their edges that would
+    outweigh the lines, and those are taken for level ground.
+    """
     exposed = roi.valid & (roi.picture >= _DARKEST) & (roi.picture <= _BRIGHTEST)
     shade = _LOG[roi.picture]
-    shade, filled = _fill_small_holes(shade, exposed & ~_beads(shade, exposed))
-    level, first, second = PICTURE_STENCIL.level, PICTURE_STENCIL.first, PICTURE_STENCIL.second
-    across, down = correlate(shade, level, second, 2), correlate(shade, second, level, 2)
-    twist = correlate(shade, first, first, 2).astype(np.int64)
+    clear = exposed & ~_stain_edges(shade, exposed)
+    rises_across, rises_down = _rises(shade, clear), _rises(shade.T, clear.T).T
+    across = correlate(rises_across, _BLUR, _RISES_TO_BEND, stride=2)
+    down = correlate(rises_down, _RISES_TO_BEND, _BLUR, stride=2)
+    twist = correlate(rises_across, _SLOPE, _RISES_TO_SLOPE, stride=2).astype(np.int64)
     bend = across + down
-    known = _within(filled, PICTURE_STENCIL.radius) & ~_stain_edges(shade, filled)
+    known = _CLEAR_OF_THE_RIM & (box_sum(clear, 1, stride=2) > 0)
     known &= ~_specks(bend, 4 * (across.astype(np.int64) * down - twist * twist), known, _SPOT_RATIO)
-    return _detail(bend, known, _CLIP_TENTHS[0], _PICTURE_CLARITY, _MIN_PICTURE_CONTRAST)
+    return _detail(
+        bend, known, known & clear[::2, ::2], _CLIP_TENTHS[0], _PICTURE_CLARITY, _MIN_PICTURE_CONTRAST
+    )
 
 
 def _fill_small_holes(image: Image, valid: Mask) -> tuple[Image, Mask]:
@@ -121,18 +128,18 @@ def _flanks(depth: Image, known: Mask) -> Mask:
     return box_sum((box_sum(known, 1) == 9) & (rise > _STEEPEST_RISE**2), 1) > 0
 
 
-def _beads(shade: Image, valid: Mask) -> Mask:
-    """Beads of sweat glint. As holes they are spanned, where as stains they would void their surroundings."""
-    nearby = box_sum(valid, _BEAD_RADIUS)
-    brighter: Mask = (shade - _BEAD_STEP) * nearby > box_sum(shade * valid, _BEAD_RADIUS)
-    return brighter
-
-
 def _stain_edges(shade: Image, valid: Mask) -> Mask:
-    """Dirt, dust and glints have steeper edges than creases."""
+    """The pixels on the edge of dirt, dust or a glint, which is steeper than most creases."""
     step = np.zeros_like(shade)
     step[1:-1, 1:-1] = np.abs(shade[2:, 1:-1] - shade[:-2, 1:-1]) + np.abs(shade[1:-1, 2:] - shade[1:-1, :-2])
-    return box_sum(step > max(_STAIN_STEP, _STAIN_RATIO * quantile(step[valid], 30)), 2, stride=2) > 0
+    return step > max(_STAIN_STEP, _STAIN_RATIO * quantile(step[valid], 30))
+
+
+def _rises(shade: Image, clear: Mask) -> Image:
+    """From each pixel to the one on its right, or zero unless both are clear."""
+    rises = np.zeros_like(shade)
+    rises[:, :-1] = np.diff(shade) * (clear[:, :-1] & clear[:, 1:])
+    return rises
 
 
 def _specks(bend: Image, roundness: NDArray[np.int64], known: Mask, ratio: int) -> Mask:
@@ -145,16 +152,21 @@ def _specks(bend: Image, roundness: NDArray[np.int64], known: Mask, ratio: int) 
 
 
 def _detail(
-    bend: Image, known: Mask, clip_tenths: int, clarity: tuple[int, int], min_contrast: int = 0
+    bend: Image,
+    known: Mask,
+    unspoilt: Mask,
+    clip_tenths: int,
+    clarity: tuple[int, int],
+    min_contrast: int = 0,
 ) -> Detail:
-    """Scales and levels an image, rates it, and fills what is unknown."""
+    """Scales and levels an image, rates it by its `unspoilt` samples, and fills what is unknown."""
     unit, (poor, clear) = 10 * MAX_INPUT // clip_tenths, clarity
     centred = bend.astype(np.int64) - quantile(bend[known], 50)
     typical = quantile(np.abs(centred[known]), 50)
     scaled = (centred * unit // max(typical, 1)).clip(-MAX_INPUT, MAX_INPUT) * known
     levelled = level_spectrum(scaled.astype(np.int32))
     creases, noise = sum(levelled.rings[3:5]), sum(levelled.rings[12:14])
-    samples = min(int(np.count_nonzero(known)), _WHOLE_SAMPLES)
+    samples = min(int(np.count_nonzero(unspoilt)), _WHOLE_SAMPLES)
     clearness = min(max(100 * creases // max(noise, 1), poor), clear) - poor
     quality = FULL_QUALITY * clearness * samples**2 // ((clear - poor) * _WHOLE_SAMPLES**2)
     usable = samples >= _MIN_SAMPLES and typical > 0 and creases * typical // unit >= min_contrast

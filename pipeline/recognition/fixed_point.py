@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from palmlock.pipeline.arrays import Mask
+
 Image = NDArray[np.int32]
-Mask = NDArray[np.bool_]
 
 _SQUARES = np.arange(1 << 15) ** 2
 

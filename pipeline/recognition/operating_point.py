@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from palmlock.pipeline.arrays import Mask
 from palmlock.pipeline.policy import SCANS_PER_TRY, SecurityLevel
-from palmlock.pipeline.recognition.fixed_point import Mask, quantile
+from palmlock.pipeline.recognition.fixed_point import quantile
 from palmlock.pipeline.recognition.fusion import Scores
 from palmlock.pipeline.recognition.sources import SIGMA
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from palmlock.pipeline.material import MATERIAL_BYTES
+from palmlock.pipeline.material import MATERIAL_BYTES, Material
 from palmlock.pipeline.recognition.codes import Layout, Words, line_responses, shifted_words
 from palmlock.pipeline.recognition.features import picture_detail, shape_details
 from palmlock.pipeline.recognition.fixed_point import Image, correlate
@@ -12,7 +12,7 @@ from palmlock.pipeline.recognition.fusion import trust_in
 from palmlock.pipeline.recognition.sources import FULL_QUALITY, Source
 from palmlock.pipeline.roi import Roi
 
-CODE_VERSION = 5
+CODE_VERSION = 6
 
 LAYOUTS = {
     Source.MEAN_CURVATURE: Layout(
@@ -66,6 +66,11 @@ def read_record(stored: bytes) -> np.void:
         raise ValueError(f"not a template of code version {CODE_VERSION}")
     record: np.void = np.frombuffer(stored, RECORD)[0]
     return record
+
+
+def material_of(stored: bytes) -> Material | None:
+    """None if the scan was taken without colour."""
+    return Material.from_bytes(read_record(stored)["material"].tobytes())
 
 
 def encode(roi: Roi) -> Template:

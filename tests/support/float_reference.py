@@ -44,17 +44,27 @@ def levelled(bend, known, clip):
     return fft.idctn((200 * kept / usual).clip(-1024, 1024), norm="ortho")
 
 
+def picture_bends(shade):
+    """uu, uv and vv of the picture with the edges of its stains levelled, and where they are known."""
+    step = np.pad(2 * sum(map(abs, np.gradient(shade)))[1:-1, 1:-1], 1)
+    clear = step <= max(160 / 1024, 7 * np.quantile(step, 0.3))
+
+    def levelled_rows(image, clear):
+        return np.pad(np.cumsum(np.diff(image) * (clear[:, 1:] & clear[:, :-1]), axis=1), [(0, 0), (1, 0)])
+
+    (_, _, uu, uv, _), fits = derivatives(levelled_rows(shade, clear), 3)
+    (*_, vv), _ = derivatives(levelled_rows(shade.T, clear.T).T, 3)
+    return uu, uv, vv, fits & ndimage.maximum_filter(clear, 3)[::2, ::2]
+
+
 def images(roi):
     """Each source's levelled image, and where it is known."""
     mean, gaussian, fits = curvatures(roi.depth * DEPTH_STEP_MM)
     clip = np.clip(np.floor(10 * 0.2441 / np.median(abs(mean[fits]))) / 10, 3.5, 8)
     shape_known = without_specks(mean, gaussian, fits, np.ceil(1.5 * clip))
     greater = mean + np.sqrt(np.maximum(mean**2 - gaussian, 0))
-    shade = np.log(roi.picture + 8.0)
-    (_, _, uu, uv, vv), fits = derivatives(shade, 3)
-    step = np.pad(2 * sum(map(abs, np.gradient(shade)))[1:-1, 1:-1], 1)
-    stains = ndimage.maximum_filter(step > max(200 / 1024, 9 * np.quantile(step, 0.3)), 5)[::2, ::2]
-    known = without_specks(uu + vv, 4 * (uu * vv - uv**2), fits & ~stains, 8)
+    uu, uv, vv, known = picture_bends(np.log(roi.picture + 8.0))
+    known = without_specks(uu + vv, 4 * (uu * vv - uv**2), known, 8)
     sources = (mean, shape_known, clip), (greater, shape_known, clip), (uu + vv, known, 3.5)
     return [(levelled(bend, mask, clip), mask) for bend, mask, clip in sources]
 

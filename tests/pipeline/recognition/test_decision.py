@@ -123,7 +123,7 @@ def test_one_palm_under_two_names_is_ambiguous():
 
 def test_a_spoiled_source_leaves_more_on_the_whole_frame():
     depth, light = layers(1, 5)
-    dirt = field(np.random.default_rng(0), 3) > 0.9
+    dirt = field(np.random.default_rng(0), 1.5) > 0.5
     clean, dirty, noisy = (
         decide(roi_of(*scan), gallery_of([0]), POLICY).masses
         for scan in ((depth, light), (depth, light * (1 - 0.5 * dirt)), (depth + noise(0.3), light))
@@ -134,7 +134,7 @@ def test_a_spoiled_source_leaves_more_on_the_whole_frame():
 
 def test_noisy_depth_and_a_dirty_picture_together_beat_either_alone():
     depth, light = layers(1, 5, noise_mm=0.17)
-    dirt = field(np.random.default_rng(0), 3) > 0.9
+    dirt = field(np.random.default_rng(0), 1.5) > 0.5
     scores = decide(roi_of(depth, light * (1 - 0.5 * dirt)), gallery_of(range(3)), POLICY).scores
     assert scores["fused"] > max(scores["mean_curvature"], scores["texture"])
 

@@ -82,7 +82,7 @@ def test_the_same_roi_always_gives_the_same_code_and_scores():
         scores.by_source.ravel().tolist(),
         scores.fused().tolist(),
     )
-    assert found == (5, "e05feb103205eba0", [10784, 10001, 15961], [15551])
+    assert found == (6, "c4f2fb3eea0ea630", [10784, 10001, 16150], [16084])
 
 
 def test_no_table_entry_is_near_enough_to_a_tie_for_another_machine_to_round_it_otherwise():
@@ -92,9 +92,10 @@ def test_no_table_entry_is_near_enough_to_a_tie_for_another_machine_to_round_it_
 
 
 def test_no_filter_can_overflow_32_bits():
-    for stencil, largest in (curvature.DOOR_STENCIL, 2**15), (features.PICTURE_STENCIL, 2**13):
-        gain = max(sum(map(abs, taps)) for taps in (stencil.level, stencil.first, stencil.second))
-        assert gain**2 * largest <= 2**31
+    stencil = curvature.DOOR_STENCIL
+    gain = max(sum(map(abs, taps)) for taps in (stencil.level, stencil.first, stencil.second))
+    assert gain**2 * 2**15 <= 2**31
+    assert sum(features._BLUR) ** 2 * int(features._LOG.max()) < 2**31
     for layout in ALL_LAYOUTS:
         assert abs(layout.taps).sum(axis=(1, 2)).max() * 4 * spectrum.MAX_OUTPUT < 2**31
     assert spectrum.SIDE * max(spectrum.MAX_INPUT, spectrum.MAX_COEFFICIENT) << spectrum.BASIS_BITS < 2**30
@@ -185,6 +186,19 @@ def test_a_speck_in_the_depth_is_left_out():
         abs(detail.image[31:34, 31:34]).max() <= 160
         for detail in features.shape_details(roi_of(depth - pit, light))
     )
+
+
+@pytest.mark.parametrize("shading", [0.45, 1.6], ids=["dirt", "glints"])
+def test_the_lines_beneath_blots_still_count(shading):
+    """Blots cover a fifth of the palm, and with their edges left out, most of the score would go."""
+    depth, light = layers(0, 1)
+    hills = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=SHAPE), 3)
+    blots = ndimage.gaussian_filter((hills > np.quantile(hills, 0.8)).astype(float), 0.7)
+    clean, blotted = (
+        compare(encode(roi_of(depth, each)), np.frombuffer(stored(0, 0), RECORD)).by_source[2, 0]
+        for each in (light, light * shading**blots)
+    )
+    assert blotted > 0.65 * clean
 
 
 def test_a_template_is_small_and_survives_storage():
