@@ -10,14 +10,14 @@ from typing import Any, BinaryIO
 
 import click
 
-from palmlock.cli.common import config_option, emit, json_option
+from palmlock.cli.common import EXISTING_FILE, FILE, config_option, emit, json_option
 from palmlock.cli.passphrase import new_passphrase, passphrase_option, possible_passphrases
 from palmlock.cli.remote import ask_daemon
 from palmlock.device.base.errors import BadInputError, PalmlockError
 
 
 @click.command(epilog="Example: palmlock backup front-door.palms")
-@click.argument("path", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("path", metavar="FILE", type=FILE)
 @config_option
 @json_option
 @passphrase_option
@@ -49,7 +49,7 @@ def backup(
 
 
 @click.command(epilog="Example: palmlock restore front-door.palms --dry-run")
-@click.argument("path", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("path", metavar="FILE", type=EXISTING_FILE)
 @config_option
 @json_option
 @passphrase_option

@@ -10,14 +10,19 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from palmlock.cli.common import config_option, emit, json_option, tell
+from palmlock.cli.common import (
+    EXISTING_FOLDER,
+    FILE,
+    config_option,
+    emit,
+    json_option,
+    tell,
+)
 from palmlock.cli.diagnosis import checks_as_text
 from palmlock.cli.remote import ask_daemon, given
 from palmlock.device.calibrating import sheet
 from palmlock.device.diagnosis.check import Check
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _ANSWER_WAIT_S = 60
 """A script that runs on a terminal answers nothing, and must still go on."""
 _FIGURES = {
@@ -104,9 +109,11 @@ def _as_text(summary: Mapping[str, Any]) -> str:
     epilog="\b\nExamples:\n  sudo palmlock calibrate\n  sudo palmlock calibrate --table\n"
     "  palmlock calibrate --from poses/* --board 13x9 --square-mm 10 --out calibration.json",
 )
-@click.argument("more_folders", nargs=-1, type=_FOLDER, metavar="")
-@click.option("--from", "folders", multiple=True, type=_FOLDER, metavar="DIR...", help="Recorded poses.")
-@click.option("--out", type=_FILE, help="With --from: the calibration to write.")
+@click.argument("more_folders", nargs=-1, type=EXISTING_FOLDER, metavar="")
+@click.option(
+    "--from", "folders", multiple=True, type=EXISTING_FOLDER, metavar="DIR...", help="Recorded poses."
+)
+@click.option("--out", type=FILE, help="With --from: the calibration to write.")
 @click.option(
     "--board",
     default="{}x{}".format(*sheet.CORNERS),
@@ -121,7 +128,7 @@ def _as_text(summary: Mapping[str, Any]) -> str:
     "--ruler-mm", metavar="MM", callback=_ruler, help="The printed board's ruler; else it is asked."
 )
 @click.option("--table", is_flag=True, help="Only show whether a camera and a projector on a table will do.")
-@click.option("--sheet", "sheet_path", type=_FILE, help="Only write the printable board, to this .svg file.")
+@click.option("--sheet", "sheet_path", type=FILE, help="Only write the printable board, to this .svg file.")
 @click.option("--plane", is_flag=True, help="Quick and rougher: one pose, and two tape measurements.")
 @click.option(
     "--distance-mm", type=float, callback=_length, help="With --plane or --table: lens to board; else 400."

@@ -6,11 +6,18 @@ from pathlib import Path
 
 import click
 
+from palmlock.device.base.paths import DEFAULT_CONFIG
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
 config_option = click.option(
     "--config",
     "config_path",
     type=click.Path(path_type=Path),
-    default="/etc/palmlock/config.yaml",
+    default=DEFAULT_CONFIG,
     show_default=True,
     metavar="FILE",
     help="The daemon's config file.",

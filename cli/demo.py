@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from palmlock.cli.common import emit, json_option, tell
+from palmlock.cli.common import EXISTING_FOLDER, FOLDER, emit, json_option, tell
 from palmlock.cli.mock import conditions_option, drift_option
 from palmlock.hal.mock.builds import BUILDS
 
 _hands_option = click.option(
     "--hands",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     metavar="DIR",
     help="Photographs, as <hand>/<visit>_<sample>.jpg. Without it, hands are generated.",
 )
@@ -30,7 +30,7 @@ def _summary(result: dict[str, Any]) -> str:
 @_hands_option
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default="palmlock-demo",
     show_default=True,
     metavar="DIR",

@@ -8,7 +8,13 @@ from pathlib import Path
 
 import click
 
-from palmlock.cli.common import config_option, emit, json_option, tell
+from palmlock.cli.common import (
+    FILE,
+    config_option,
+    emit,
+    json_option,
+    tell,
+)
 from palmlock.device.diagnosis.check import Check
 
 _INDENT = " " * 23
@@ -28,7 +34,7 @@ def checks_as_text(checks: Sequence[Check]) -> str:
 @click.command(epilog="Example: sudo palmlock doctor --bundle support.json")
 @click.option(
     "--bundle",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="Also write a support bundle, with no biometrics, names or keys in it.",
 )
 @config_option

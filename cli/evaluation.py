@@ -10,10 +10,9 @@ from typing import Any
 
 import click
 
-from palmlock.cli.common import emit, json_option, tell
+from palmlock.cli.common import EXISTING_FOLDER, emit, json_option, tell
 from palmlock.device.base.errors import BadInputError
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _jobs_option = click.option(
     "--jobs",
     type=click.IntRange(1, 61),
@@ -24,7 +23,7 @@ _jobs_option = click.option(
 
 
 @click.command(epilog="Example: palmlock evaluate tongji-roi --gallery 10 --report out")
-@click.argument("folder", metavar="DIR", type=_FOLDER)
+@click.argument("folder", metavar="DIR", type=EXISTING_FOLDER)
 @click.option(
     "--method",
     type=click.Choice(["door", "mcr", "gcr", "mcr+gcr", "lof", "pca", "lat-pca"]),
@@ -95,8 +94,10 @@ def evaluate(
 
 
 @click.command(epilog="Example: palmlock strangers --hands coep-hands")
-@click.option("--hands", type=_FOLDER, metavar="DIR", help="Photographs as <hand>/<name>.jpg, for the mock.")
-@click.option("--captures", type=_FOLDER, metavar="DIR", help="Recorded scans, as <hand>/<try>.")
+@click.option(
+    "--hands", type=EXISTING_FOLDER, metavar="DIR", help="Photographs as <hand>/<name>.jpg, for the mock."
+)
+@click.option("--captures", type=EXISTING_FOLDER, metavar="DIR", help="Recorded scans, as <hand>/<try>.")
 @click.option(
     "--tries",
     type=click.IntRange(1, 100),
@@ -128,8 +129,12 @@ def strangers(hands: Path | None, captures: Path | None, tries: int, as_json: bo
 
 
 @click.command(epilog="Example: palmlock papers --range range-set --pictures tongji-roi")
-@click.option("--range", "range_folder", type=_FOLDER, metavar="DIR", help="3D scans, for Ni's Table 2.")
-@click.option("--pictures", type=_FOLDER, metavar="DIR", help="Palm crops, for Freitas and Iano's Table 1.")
+@click.option(
+    "--range", "range_folder", type=EXISTING_FOLDER, metavar="DIR", help="3D scans, for Ni's Table 2."
+)
+@click.option(
+    "--pictures", type=EXISTING_FOLDER, metavar="DIR", help="Palm crops, for Freitas and Iano's Table 1."
+)
 @_jobs_option
 @json_option
 def papers(range_folder: Path | None, pictures: Path | None, jobs: int, as_json: bool) -> None:

@@ -4,7 +4,16 @@ from pathlib import Path
 
 import click
 
-from palmlock.cli.common import config_option, emit, json_option, tell
+from palmlock.cli.common import (
+    EXISTING_FILE,
+    EXISTING_FOLDER,
+    FILE,
+    FOLDER,
+    config_option,
+    emit,
+    json_option,
+    tell,
+)
 from palmlock.cli.remote import ask_daemon
 from palmlock.device.base.errors import BadInputError
 
@@ -19,7 +28,7 @@ from palmlock.device.base.errors import BadInputError
 )
 @click.option(
     "--record",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     metavar="DIR",
     help="Save the last scan there, with its picture sheet. It shows a palm, so guard it.",
 )
@@ -48,13 +57,9 @@ def test(
 
 
 @click.command(epilog="Example: palmlock decode scan --out scan.npz --calibration scan/calibration.json")
-@click.argument("capture", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option(
-    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The .npz to write."
-)
-@click.option(
-    "--calibration", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Adds points_mm."
-)
+@click.argument("capture", type=EXISTING_FOLDER)
+@click.option("--out", required=True, type=FILE, help="The .npz to write.")
+@click.option("--calibration", type=EXISTING_FILE, help="Adds points_mm.")
 @json_option
 def decode(capture: Path, out: Path, calibration: Path | None, as_json: bool) -> None:
     """Turn a capture folder into projector columns and 3D points, with NaN where invalid."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from palmlock.cli.common import config_option, emit, json_option
+from palmlock.cli.common import EXISTING_FILE, config_option, emit, json_option
 from palmlock.cli.remote import ask_daemon, given
 from palmlock.cli.site import with_confirmation
 
@@ -16,7 +16,7 @@ def staff() -> None:
 
 
 @staff.command("import", epilog="Example: palmlock staff import staff.csv --dry-run")
-@click.argument("path", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("path", metavar="FILE", type=EXISTING_FILE)
 @config_option
 @json_option
 @click.option("--dry-run", is_flag=True, help="Only show the changes.")

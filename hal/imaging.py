@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Image = NDArray[np.uint8]
+Device = Literal["camera", "projector"]
 Prompt = Literal["nothing", "palm", "board", "plane"]
 
 

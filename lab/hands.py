@@ -13,17 +13,18 @@ _FIXED_CAMERA_SPREAD = 0.03
 _MOST_RESIZING = 0.1
 
 
-def _numeric(path: Path) -> list[tuple[int, str]]:
-    return [(int(digits or 0), text) for text, digits in re.findall(r"(\D*)(\d*)", path.name)]
+def in_numeric_order(name: object) -> list[tuple[str, int]]:
+    """A key for sorting that puts 2 before 10."""
+    return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d*)", str(name))]
 
 
 def photographed_hands(folder: Path) -> dict[str, list[str]]:
     """Each subfolder is one hand, with its photographs in numeric order."""
     hands = {}
-    for hand in sorted(folder.resolve().glob("[!._]*/"), key=_numeric):
+    for hand in sorted(folder.resolve().glob("[!._]*/"), key=in_numeric_order):
         pictures = [path for path in hand.glob("[!.]*") if path.suffix.lower() in _PICTURE_SUFFIXES]
         if pictures:
-            hands[hand.name] = [str(path) for path in sorted(pictures, key=_numeric)]
+            hands[hand.name] = [str(path) for path in sorted(pictures, key=in_numeric_order)]
     if len(hands) < 2:
         raise BadInputError(
             f"{folder} holds fewer than two hands. Lay photographs out as <hand>/<visit>_<sample>.jpg."

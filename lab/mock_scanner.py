@@ -2,8 +2,9 @@
 
 from palmlock.device.backends.mock_calibration import nominal_calibration
 from palmlock.device.config.rig import ScanSection
+from palmlock.device.scanning.call_timer import CallTimer
 from palmlock.device.scanning.head import Scan, ScanHead
-from palmlock.device.scanning.sequencer import CallTimer, Sequencer
+from palmlock.device.scanning.sequencer import Sequencer
 from palmlock.hal.mock.optics import RigSettings
 from palmlock.hal.mock.rig import MockRig
 from palmlock.hal.mock.subject import Subject

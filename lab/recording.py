@@ -15,7 +15,6 @@ from palmlock.device.scanning.calibration import FILE_NAME, Calibration, load_ca
 from palmlock.device.scanning.captures import Capture, from_png, read_capture, write_capture
 from palmlock.lab.sheet import draw_sheet
 from palmlock.pipeline.arrays import Grey
-from palmlock.pipeline.fringes.patterns import scan_fringes
 from palmlock.pipeline.palm.scan import ScanModel
 
 SHEET_NAME = "sheet.png"
@@ -25,18 +24,7 @@ def _unpack(reply: Mapping[str, Any]) -> tuple[list[Grey], Calibration, ScanMode
     recording = reply["recording"]
     frames = [from_png(b64decode(frame)) for frame in recording["frames"]]
     calibration = checked(recording["calibration"], Calibration)
-    fringes = scan_fringes(calibration.geometry.projector.size_px[0], calibration.period_px)
-    return (
-        frames,
-        calibration,
-        ScanModel(
-            calibration.geometry,
-            fringes,
-            calibration.response.paper_contrast,
-            **recording["limits"],
-            crosstalk=calibration.response.crosstalk,
-        ),
-    )
+    return frames, calibration, calibration.scan_model(**recording["limits"])
 
 
 def save_sheet(reply: Mapping[str, Any], path: Path) -> None:

@@ -10,7 +10,6 @@ class Refusal(StrEnum):
     TOO_FAR = "too_far"
     OFF_CENTRE = "off_centre"
     TILTED = "tilted"
-    FINGERS_CLOSED = "fingers_closed"
     COVERED = "covered"
     BACK_OF_HAND = "back_of_hand"
     MOVED = "moved"

@@ -16,12 +16,13 @@ from palmlock.device.control.arguments import Arguments
 from palmlock.device.control.conversation import Conversation
 from palmlock.device.scanning.backend import Backend
 from palmlock.device.scanning.calibration import FILE_NAME, load_calibration
+from palmlock.hal.imaging import Device
 from palmlock.hal.mock.builds import BENCH, BUILDS, HDMI, Build
 from palmlock.hal.mock.choices import DISTURBANCES, Condition, Disturbance, Kind
 from palmlock.hal.mock.generated import draw_portrait
 from palmlock.hal.mock.optics import RigSettings
 from palmlock.hal.mock.portrait import PhotographError, Portrait, read_portrait
-from palmlock.hal.mock.rig import Device, Failure
+from palmlock.hal.mock.rig import Failure
 from palmlock.hal.mock.technician import AttendedRig
 from palmlock.hal.mock.visitors import presentations, reaching_in
 

@@ -17,7 +17,7 @@ from palmlock.device.scanning.calibration import FILE_NAME, Calibration, load_ca
 from palmlock.device.scanning.captures import list_frames, read_frame
 from palmlock.hal.imaging import Image
 from palmlock.hal.replay.rig import Recording, ReplayRig
-from palmlock.pipeline.fringes.patterns import GREEN, scan_fringes
+from palmlock.pipeline.fringes.patterns import GREEN
 
 _read_first = lru_cache(maxsize=1)(read_frame)
 """The first frame is asked for again and again before a scan starts."""
@@ -41,7 +41,7 @@ def _recording(folder: Path, calibration: Calibration) -> Recording:
             f"{folder} was recorded without colour, so its material cannot be checked. `palmlock decode` "
             "still reads it. For replay, record the hand again with `palmlock test --record DIR`."
         )
-    if tuple(fringes) != scan_fringes(calibration.geometry.projector.size_px[0], calibration.period_px):
+    if tuple(fringes) != calibration.fringes:
         raise foreign
 
     def frame(index: int) -> Image:
@@ -63,8 +63,7 @@ def replay_backend(section: ReplaySection) -> Backend:
         )
     calibration = load_calibration(section.captures[0] / FILE_NAME)
     camera_px, projector_px = calibration.geometry.camera.size_px, calibration.geometry.projector.size_px
-    frames_per_scan = len(scan_fringes(projector_px[0], calibration.period_px))
-    rig = ReplayRig(camera_px, projector_px, calibration.response.delay_s, frames_per_scan)
+    rig = ReplayRig(camera_px, projector_px, calibration.response.delay_s, len(calibration.fringes))
 
     def present(conversation: Conversation) -> object:
         asked = _Presentation.of(conversation.arguments)

@@ -147,7 +147,6 @@ _ADVICE = {
     Refusal.TOO_FAR: "Move the hand closer.",
     Refusal.OFF_CENTRE: "Move the hand to the middle of the light.",
     Refusal.TILTED: "Hold the palm square to the reader.",
-    Refusal.FINGERS_CLOSED: "Spread the fingers.",
     Refusal.COVERED: "Keep the thumb and the fingers off the palm.",
     Refusal.BACK_OF_HAND: "Turn the hand over, palm towards the reader.",
     Refusal.MOVED: "Hold the hand still.",

@@ -5,6 +5,7 @@ import numpy as np
 from palmlock.device.calibrating.calibrator import Calibrator
 from palmlock.device.config.rig import ScanSection
 from palmlock.device.scanning.calibration import Calibration
+from palmlock.pipeline.arrays import green_of
 from palmlock.pipeline.calibrating.errors import CalibrationError
 from palmlock.pipeline.calibrating.hood import SHARPNESS_STEPS, Hood, describe_hood, hood_fringes
 from palmlock.pipeline.palm.hand import find_blob
@@ -25,7 +26,7 @@ def look_at_hood(calibrator: Calibrator, calibration: Calibration, reach: ScanSe
     fringes = hood_fringes(calibrator.projector_px[0], calibration.period_px)
     totals = np.zeros((len(fringes), *calibrator.sequencer.camera.size_px[::-1]), np.uint16)
     for _ in range(_SCANS):
-        totals += [planes[len(planes) // 2] for planes in calibrator.scan(fringes)]
+        totals += [green_of(planes) for planes in calibrator.scan(fringes)]
     frames = [np.asarray(np.rint(total / _SCANS), np.uint8) for total in totals]
     seen = survey(frames[:-SHARPNESS_STEPS], fringes[:-SHARPNESS_STEPS], calibration.geometry)
     if blob := find_blob(seen, reach.far_mm):

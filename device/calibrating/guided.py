@@ -17,7 +17,7 @@ from palmlock.device.calibrating.projector import measure_colours, measure_delay
 from palmlock.device.calibrating.summary import summarise
 from palmlock.device.control.arguments import Arguments
 from palmlock.device.control.conversation import Conversation
-from palmlock.device.scanning.calibration import Calibration, Crosstalk, Response, save_calibration
+from palmlock.device.scanning.calibration import Calibration, Response, save_calibration
 from palmlock.device.scanning.session import ScannerSession
 from palmlock.pipeline.calibrating.board import Board
 from palmlock.pipeline.calibrating.errors import CalibrationError, TooFewPosesError
@@ -26,6 +26,7 @@ from palmlock.pipeline.calibrating.hood import Hood
 from palmlock.pipeline.calibrating.paper import safe_contrast
 from palmlock.pipeline.calibrating.period import PERIOD_MM, columns_per_mm
 from palmlock.pipeline.calibrating.plane import fit_plane
+from palmlock.pipeline.palm.scattering import Crosstalk
 
 REQUESTS = (
     "Hold the board where the palm goes, square to the camera.",

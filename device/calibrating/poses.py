@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from palmlock.device.calibrating.calibrator import Calibrator
-from palmlock.device.scanning.calibration import Crosstalk
 from palmlock.device.scanning.head import PALM_PEAK
 from palmlock.pipeline.arrays import Floats, Grey, floats
 from palmlock.pipeline.calibrating.board import Board, View, find_corners, square_px, view_of
@@ -15,6 +14,7 @@ from palmlock.pipeline.calibrating.errors import CalibrationError
 from palmlock.pipeline.calibrating.paper import SKIN_PER_PAPER, Paper, measure_paper
 from palmlock.pipeline.calibrating.period import period_px_on
 from palmlock.pipeline.fringes.patterns import SCAN_LIGHT, Fringe, scan_fringes
+from palmlock.pipeline.palm.scattering import Crosstalk
 from palmlock.pipeline.palm.watching import glimpse, is_steady
 
 WAIT_S = 300.0

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from palmlock.device.calibrating.calibrator import Calibrator
-from palmlock.device.scanning.calibration import Crosstalk, Tables
+from palmlock.device.scanning.calibration import Tables
 from palmlock.pipeline.arrays import Floats, Grey, floats
 from palmlock.pipeline.calibrating.blocks import block_means
 from palmlock.pipeline.calibrating.delay import MAX_DELAY_S, ChangeMeter, Timing
@@ -21,6 +21,7 @@ from palmlock.pipeline.calibrating.tone import (
     fit_table,
 )
 from palmlock.pipeline.fringes.patterns import to_drive
+from palmlock.pipeline.palm.scattering import Crosstalk
 
 _FLIP_BOUNDS = (8, 120)
 """Enough flips to notice a delay that varies, and no more than fit in about ten seconds."""

@@ -5,6 +5,9 @@ from typing import Any, Protocol
 
 from palmlock.device.base.errors import BadInputError, PalmlockError
 
+ASKED_BY = "command"
+"""The log gives this as the reason for whatever a command brought about."""
+
 
 class WrongArgumentError(BadInputError):
     """Names a wrong argument by its field, which the command line replaces with the option as typed."""

@@ -34,16 +34,15 @@ def housekeeper_of(controller: Controller) -> Housekeeper:
         timekeeper=controller.timekeeper,
         site=controller.site,
     )
-    housekeeper = Housekeeper(
+    return Housekeeper(
         store=controller.store,
         registry=controller.registry,
         timekeeper=controller.timekeeper,
         lockout=controller.lockout,
         admission=lambda: controller.gate.admission,
         faults=controller.faults,
+        retention=retention,
     )
-    housekeeper.chores.append(retention.tick)
-    return housekeeper
 
 
 def commands_of(
@@ -90,7 +89,7 @@ def commands_of(
     )
     people = (
         RosterCommands(registry=registry, site=site, advice=advice, catch_up=catch_up),
-        StaffCommands(registry=registry, site=site, note=controller.note, catch_up=catch_up),
+        StaffCommands(registry=registry, site=site, advice=advice, note=controller.note, catch_up=catch_up),
         ExportCommand(
             registry=registry, history=store.history, flush=store.audit.flush, note=controller.note
         ),

@@ -10,7 +10,9 @@ from palmlock.device.access.timekeeper import Timekeeper
 from palmlock.device.base.codes import Event, Fault
 from palmlock.device.base.entries import Entry
 from palmlock.device.base.faults import Faults
-from palmlock.device.people.registry import Change, Registry
+from palmlock.device.daemon.retention import Retention
+from palmlock.device.people.registry import Registry
+from palmlock.device.people.writer import Change
 from palmlock.device.store.bundle import Store
 from palmlock.device.store.database import StoreError
 
@@ -41,11 +43,11 @@ class Housekeeper:
         lockout: Lockout,
         admission: Callable[[], Admission],
         faults: Faults,
+        retention: Retention,
     ) -> None:
-        self.chores: list[Callable[[], None]] = []
-        """Each is done once a second while the people are loaded, and may raise `StoreError`."""
         self._store, self._registry, self._timekeeper = store, registry, timekeeper
         self._lockout, self._admission, self._faults = lockout, admission, faults
+        self._chores = (self._review_people, self._patrol_a_little, retention.tick)
         self._lock = threading.Lock()
         self._patrol: Iterator[object] = iter(())
         self._patrolled: object = None
@@ -65,7 +67,7 @@ class Housekeeper:
                 self._lockout.end_if_quiet()
                 self._timekeeper.tick()
             self._store.tend()
-            for chore in (self._review_people, self._patrol_a_little, *self.chores):
+            for chore in self._chores:
                 if self._registry.is_loaded and not self._store.database.is_damaged:
                     with contextlib.suppress(StoreError):
                         chore()

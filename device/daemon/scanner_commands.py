@@ -33,9 +33,10 @@ def _check_table(scanner: Scanner, conversation: Conversation) -> object:
 
 
 def _check(scanner: Scanner, conversation: Conversation) -> object:
-    from palmlock.device.diagnosis.optics import check_scanner, report_failure
+    from palmlock.device.diagnosis.check import SCANNER_CHECKS, as_reply, failure
+    from palmlock.device.diagnosis.optics import check_scanner
 
     try:
         return scanner.borrow(partial(check_scanner, conversation), Activity.SERVICE)
     except ScannerStuckError as error:
-        return report_failure("camera", error)
+        return as_reply([failure("camera", error)], SCANNER_CHECKS)

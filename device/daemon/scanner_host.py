@@ -93,7 +93,7 @@ class ScannerHost:
         """Hands the scanner a config, and starts it if this is the first good one."""
         registry, policy = self._registry, config.security.policy()
         if policy != registry.matcher.policy:
-            registry.matcher.set_policy(policy)
+            registry.matcher.policy = policy
             registry.fit_lines()
         if self._scanner:
             self._scanner.apply(config)

@@ -44,7 +44,7 @@ def _versions() -> dict[str, str]:
     }
 
 
-def _geometry(state_dir: Path) -> object:
+def _calibration(state_dir: Path) -> object:
     from palmlock.device.scanning.calibration import FILE_NAME, load_calibration
 
     try:
@@ -80,7 +80,7 @@ def _contents(found: Examination) -> dict[str, object]:
         "versions": _versions(),
         "checks": [asdict(check) for check in checks],
         "settings": found.config and found.config.as_json(),
-        "calibration": state_dir and _geometry(state_dir),
+        "calibration": state_dir and _calibration(state_dir),
         "status": status and {**_only(_STATUS_KEYS, status), "faults": [f["code"] for f in status["faults"]]},
         "events": status and state_dir and _events(state_dir),
     }

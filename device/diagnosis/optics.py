@@ -1,7 +1,6 @@
 """The scanner's checks, run inside the daemon. They compare the empty hood with how calibration saw it."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import partial
 
 from palmlock.device.base.codes import Fault
@@ -10,7 +9,7 @@ from palmlock.device.calibrating.empty_hood import HoodOccupiedError, look_at_ho
 from palmlock.device.calibrating.projector import measure_delay_s, see_colours
 from palmlock.device.config.rig import ScanSection
 from palmlock.device.control.conversation import Conversation
-from palmlock.device.diagnosis.check import SCANNER_CHECKS, Check, completed, graded
+from palmlock.device.diagnosis.check import SCANNER_CHECKS, Check, as_reply, failure, graded
 from palmlock.device.scanning.calibration import Calibration, Response
 from palmlock.device.scanning.exposure import brightness_for
 from palmlock.device.scanning.head import PALM_PEAK
@@ -151,22 +150,6 @@ def _checks(conversation: Conversation, session: ScannerSession) -> Iterator[Che
         yield failure(blamed, error)
 
 
-def failure(name: str, error: Exception) -> Check:
-    """The error's first sentence is the finding, and the rest is the remedy."""
-    finding, _, remedy = str(error).partition(". ")
-    return Check(name, "fail", f"{finding}.", remedy)
-
-
-def _report(checks: list[Check]) -> object:
-    return [
-        asdict(check) for check in completed(checks, SCANNER_CHECKS, "It depends on a check that failed.")
-    ]
-
-
-def report_failure(name: str, error: Exception) -> object:
-    return _report([failure(name, error)])
-
-
 def check_scanner(conversation: Conversation, session: ScannerSession) -> object:
     conversation.report("Looking at the hood. Keep it empty.")
-    return _report(list(_checks(conversation, session)))
+    return as_reply(_checks(conversation, session), SCANNER_CHECKS)

@@ -5,7 +5,6 @@ It takes the measurements of a calibration from one pose, grades each, and saves
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import asdict
 
 from palmlock.device.backends.hardware import open_backend
 from palmlock.device.calibrating.calibrator import Calibrator
@@ -13,9 +12,10 @@ from palmlock.device.calibrating.guided import MAX_LEVEL, BoardRequest
 from palmlock.device.calibrating.poses import Pose, PoseTaker
 from palmlock.device.calibrating.projector import measure_colours, measure_delay_s
 from palmlock.device.config.schema import Config
-from palmlock.device.diagnosis.check import Check, completed, graded
-from palmlock.device.diagnosis.optics import check_camera, failure
-from palmlock.device.scanning.sequencer import CallTimer, Sequencer
+from palmlock.device.diagnosis.check import Check, as_reply, failure, graded
+from palmlock.device.diagnosis.optics import check_camera
+from palmlock.device.scanning.call_timer import CallTimer
+from palmlock.device.scanning.sequencer import Sequencer
 from palmlock.hal.errors import HardwareError, ProjectorError
 from palmlock.pipeline.calibrating.board import Board
 from palmlock.pipeline.calibrating.coverage import covered_mm
@@ -107,10 +107,6 @@ def _checks(asked: BoardRequest, calibrator: Calibrator, asking: Asking, report:
     yield check_camera(sequencer, sequencer.delay_s if blamed != "projector" else None)
 
 
-def _as_json(checks: list[Check]) -> object:
-    return [asdict(check) for check in completed(checks, NAMES, "It depends on a check that failed.")]
-
-
 def check_table(
     arguments: Mapping[str, object], calibrator: Calibrator, asking: Asking, report: Report
 ) -> object:
@@ -119,7 +115,7 @@ def check_table(
         f"Stand the board square to the camera, {asked.distance_mm:g} mm from its lens, with the projector "
         f"{asked.baseline_mm:g} mm beside the camera and aimed at it. Dim the room, and keep all still."
     )
-    return _as_json(list(_checks(asked, calibrator, asking, report)))
+    return as_reply(_checks(asked, calibrator, asking, report), NAMES)
 
 
 def check_table_alone(config: Config, arguments: Mapping[str, object], report: Report) -> object:
@@ -131,4 +127,6 @@ def check_table_alone(config: Config, arguments: Mapping[str, object], report: R
             rig.prompt("plane")
             return check_table(arguments, calibrator, nullcontext(), report)
     except HardwareError as error:
-        return _as_json([failure("projector" if isinstance(error, ProjectorError) else "camera", error)])
+        return as_reply(
+            [failure("projector" if isinstance(error, ProjectorError) else "camera", error)], NAMES
+        )

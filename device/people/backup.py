@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import IO, NamedTuple
 
 from palmlock.device.base.errors import PalmlockError
-from palmlock.device.base.sample import Sample
+from palmlock.device.base.sample import Sample, as_parts, from_parts
 from palmlock.device.people.backup_format import HEADER_BYTES, VERSION, Header
 from palmlock.device.people.person import Person
 from palmlock.device.people.registry import Registry
@@ -51,9 +51,7 @@ def write_backup(
     for done, palm_id in enumerate(palm_ids):
         progress(done / len(palm_ids))
         if samples := registry.samples(palm_id):
-            file.write(
-                cipher.seal((part for one in samples for part in (one.roi, one.template)), f"palm {palm_id}")
-            )
+            file.write(cipher.seal(as_parts(samples), f"palm {palm_id}"))
         starts.append(file.tell())
 
     def place_of(palm_id: int) -> Place | None:
@@ -72,7 +70,7 @@ def write_backup(
                 json.dumps([place_of(palm.id) for palm in person.palms]).encode(),
             )
 
-    offset, code_version = file.tell(), str(registry.matcher.CODE_VERSION)
+    offset, code_version = file.tell(), registry.matcher.code_version
     about = json.dumps({"made": made, "code_version": code_version, "people": registry.roster.counts[0]})
     for number, record in enumerate(
         chain([(_ABOUT, about.encode())], people(), _log_records(events), [(_END,)])
@@ -127,7 +125,7 @@ class BackupReader:
             parts = self._read(offset, length, f"palm {palm_id}")
         except BrokenSealError as error:
             raise PalmlockError(_DAMAGED) from error
-        return list(map(Sample, parts[::2], parts[1::2]))
+        return from_parts(parts)
 
     def _records(self) -> Iterator[Record]:
         """Each is sealed with its number and the last says so, so none can be dropped or moved."""

@@ -46,7 +46,7 @@ class Loader:
         """Whoever is in memory stays there meanwhile, so loading again refuses nobody, unless it fails."""
         try:
             key = self._read_key(may_be_lost=salvaged)
-            vault = Vault(self._database, key, str(self._matcher().CODE_VERSION), lenient=salvaged)
+            vault = Vault(self._database, key, self._matcher().code_version, lenient=salvaged)
             opened = Opened(vault, Standings(self._store.ledger, vault))
             self._take_in(opened, salvaged)
             with self._key_errors_as_faults():

@@ -11,11 +11,8 @@ FetchTemplates = Callable[[int], Sequence[bytes]]
 
 class Matcher(Protocol):
     policy: Policy
-
-    @property
-    def CODE_VERSION(self) -> object: ...  # noqa: N802
-
-    def set_policy(self, policy: Policy) -> None: ...
+    code_version: str
+    """Templates of another version are built again from their ROIs."""
 
     def add(self, palm_id: int, templates: Sequence[bytes]) -> None: ...
 

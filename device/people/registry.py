@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from palmlock.device.base.codes import Fault
@@ -19,8 +19,6 @@ from palmlock.device.people.writer import Change, NewPalms, Writer
 from palmlock.device.store.bundle import Store
 from palmlock.device.store.database import STALL_S, StoreError
 from palmlock.device.store.key import KeyFile
-
-__all__ = ["Change", "NotErasedError", "Registry"]
 
 # Each attempt waits a quarter of a second for other readers of the store.
 _ERASURE_ATTEMPTS = 12
@@ -98,18 +96,6 @@ class Registry:
         finally:
             self._store.audit.may_write = True
 
-    def is_removed(self, uid: str) -> bool:
-        return self.standings.is_removed(uid)
-
-    def is_forgotten(self, uid: str) -> bool:
-        return self.standings.is_forgotten(uid)
-
-    def is_palm_removed(self, palm_id: int) -> bool:
-        return self.standings.is_palm_removed(palm_id)
-
-    def removals(self) -> Iterator[tuple[str, bool]]:
-        return self.standings.removals()
-
     def templates(self, palm_id: int) -> list[bytes]:
         """Returns none for a palm that is gone, or that cannot be read, which raises a fault."""
         opened, owner = self._opened, self.roster.with_palm(palm_id)
@@ -126,6 +112,12 @@ class Registry:
             if not samples and self.roster.with_palm(palm_id):
                 raise self._open().vault.palm_is_missing()
             return samples
+
+    def in_present_code(self, samples: list[Sample], code_version: str) -> list[Sample]:
+        """Returns scans from a backup or another door, with their templates built again if need be."""
+        if code_version == self.matcher.code_version:
+            return samples
+        return [Sample(sample.roi, self.matcher.encode_stored(sample.roi)) for sample in samples]
 
     def save(
         self, person: Person, entry: Entry | None, new_palms: NewPalms | None = None, merged: bool = False

@@ -13,7 +13,8 @@ from palmlock.device.base.sample import Sample
 from palmlock.device.base.text import name_key, quoted
 from palmlock.device.people.backup import BackupReader, Saved
 from palmlock.device.people.person import MAX_PALMS, TERMS, Palm, Person, number_key
-from palmlock.device.people.registry import Change, Registry
+from palmlock.device.people.registry import Registry
+from palmlock.device.people.writer import Change
 
 Action = Literal["add", "update", "keep", "skip"]
 
@@ -151,7 +152,7 @@ class Restorer:
     def _newcomer(self, copy: Person, plan: _Plan) -> Person | None:
         """Returns somebody who is not on this door as they would be added, or None if they may not be."""
         person, removal = (plan.known or copy).changed(palms=()), None
-        if self._registry.is_removed(copy.uid):
+        if self._registry.standings.is_removed(copy.uid):
             removal = "removed on this door"
         elif plan.known is None and self._registry.standings.may_be_a_leaver(copy):
             removal = "somebody of this name was removed on this door"
@@ -193,15 +194,16 @@ class Restorer:
         for palm in saved.person.palms:
             if palm.id in plan.twins:
                 person = self._merge_twin(palm, plan.twins[palm.id], person, plan)
-            elif (removed := self._registry.is_palm_removed(palm.id)) and not plan.revive:
+            elif (removed := self._registry.standings.is_palm_removed(palm.id)) and not plan.revive:
                 plan.remarks.append("a palm was removed on this door; --revive brings it back")
             elif len(person.palms) >= MAX_PALMS:
                 plan.remarks.append(f"has {MAX_PALMS} palms already")
             else:
-                is_revived = removed or self._registry.is_removed(saved.person.uid)
+                is_revived = removed or self._registry.standings.is_removed(saved.person.uid)
                 palm_id = secrets.randbits(48) if is_revived else palm.id
                 added = structs.replace(palm, id=palm_id, duress=palm.duress or palm.id in duress_here)
-                plan.new_palms[palm_id] = self._samples(saved, palm.id)
+                samples = self._backup.samples(saved, palm.id)
+                plan.new_palms[palm_id] = self._registry.in_present_code(samples, self._backup.code_version)
                 person = person.changed(palms=(*person.palms, added))
                 plan.remarks += ["gains a palm"] if plan.before else []
         return person
@@ -223,12 +225,6 @@ class Restorer:
                 return person.changed(palms=palms)
             plan.others[owner.uid] = owner.changed(palms=palms)
         return person
-
-    def _samples(self, saved: Saved, palm_id: int) -> list[Sample]:
-        matcher, samples = self._registry.matcher, self._backup.samples(saved, palm_id)
-        if self._backup.code_version == str(matcher.CODE_VERSION):
-            return samples
-        return [Sample(sample.roi, matcher.encode_stored(sample.roi)) for sample in samples]
 
 
 def _differences(kept: Person, copy: Person, twins: dict[int, int]) -> str:

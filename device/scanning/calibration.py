@@ -20,8 +20,10 @@ from palmlock.pipeline.calibrating.hood import GRID, Hood
 from palmlock.pipeline.calibrating.limits import impossibility
 from palmlock.pipeline.calibrating.period import MIN_FRINGES_ACROSS, MIN_PERIOD_PX
 from palmlock.pipeline.calibrating.tone import DRIVES, MIN_CROSSTALK_DETERMINANT, nearest_gamma, power_law
-from palmlock.pipeline.fringes.geometry import Geometry, Vector
-from palmlock.pipeline.fringes.patterns import to_drive
+from palmlock.pipeline.fringes.geometry import Geometry
+from palmlock.pipeline.fringes.patterns import Fringe, scan_fringes, to_drive
+from palmlock.pipeline.palm.scan import ScanModel
+from palmlock.pipeline.palm.scattering import Crosstalk
 
 FILE_NAME = "calibration.json"
 MAX_FILE_BYTES = 64 * 1024
@@ -33,7 +35,7 @@ def _check_table(table: tuple[float, ...]) -> tuple[float, ...]:
     return table
 
 
-def _check_crosstalk(rows: tuple[Vector, Vector, Vector]) -> None:
+def _check_crosstalk(rows: Crosstalk) -> None:
     matrix = np.array(rows)
     if (np.diag(matrix) != 1).any() or matrix.min() < 0 or matrix.max() > 2:
         raise FieldError(("crosstalk",), "the diagonal must be 1, and the other numbers from 0 to 2")
@@ -43,7 +45,6 @@ def _check_crosstalk(rows: tuple[Vector, Vector, Vector]) -> None:
 
 Table = tuple[float, ...]
 Tables = tuple[Table, Table, Table]
-Crosstalk = tuple[Vector, Vector, Vector]
 
 
 def gamma_tables(gamma: float) -> Tables:
@@ -102,6 +103,17 @@ class Calibration(Model, kw_only=True):
             raise ValueError(f"period_px must fit {MIN_FRINGES_ACROSS} times into the projector's width")
         if self.hood and len(self.hood.depth_mm) != math.prod(GRID):
             raise ValueError(f"the hood must have {math.prod(GRID)} depths")
+
+    @property
+    def fringes(self) -> tuple[Fringe, ...]:
+        """The patterns of a scan."""
+        return scan_fringes(self.geometry.projector.size_px[0], self.period_px)
+
+    def scan_model(self, near_mm: float, far_mm: float) -> ScanModel:
+        response = self.response
+        return ScanModel(
+            self.geometry, self.fringes, response.paper_contrast, near_mm, far_mm, response.crosstalk
+        )
 
     def as_json(self) -> dict[str, Any]:
         """A fit may leave NumPy's numbers in it, which become plain ones here."""

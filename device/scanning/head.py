@@ -13,9 +13,9 @@ from palmlock.device.scanning.sequencer import Burst, Sequencer
 from palmlock.hal.imaging import Frame, Image
 from palmlock.pipeline.arrays import Floats
 from palmlock.pipeline.calibrating.probes import probe_fringes
-from palmlock.pipeline.fringes.patterns import FINE_STEPS, SCAN_LIGHT, light_of, scan_fringes
+from palmlock.pipeline.fringes.patterns import FINE_STEPS, SCAN_LIGHT, light_of
 from palmlock.pipeline.palm.frames import ScanFrames
-from palmlock.pipeline.palm.scan import Reading, ScanModel, read_palm
+from palmlock.pipeline.palm.scan import Reading, read_palm
 from palmlock.pipeline.palm.watching import middle_level, outline
 from palmlock.pipeline.refusal import Refusal
 
@@ -82,20 +82,13 @@ class ScanHead:
     ) -> None:
         self.sequencer = sequencer
         self.calibration = calibration
-        width_px = sequencer.projector.size_px[0]
-        self.fringes = scan_fringes(width_px, calibration.period_px)
-        self.probes = probe_fringes(width_px)
+        self.fringes = calibration.fringes
+        self.probes = probe_fringes(sequencer.projector.size_px[0])
         """Wide fringes at full brightness, which the reader's self-check flashes on the empty hood."""
-        self.model = ScanModel(
-            calibration.geometry,
-            self.fringes,
-            calibration.response.paper_contrast,
-            limits.near_mm,
-            limits.far_mm,
-            crosstalk=calibration.response.crosstalk,
-        )
+        self.model = calibration.scan_model(limits.near_mm, limits.far_mm)
         self.keep_whole_frames = False
         """Whether a scan's burst holds whole frames, for a recording, and not just small ones."""
+        self.scans_taken = 0
         self._idle_light = np.multiply(0.0 if dark_when_idle else _DIM_LIGHT, SCAN_LIGHT)
         self._target_peak: float = PALM_PEAK
         self._level = calibration.response.level
@@ -175,6 +168,7 @@ class ScanHead:
 
     def scan(self) -> Scan:
         """Scans whatever is there, and leaves the fringes on for another scan or for `rest`."""
+        self.scans_taken += 1
         arrival = self._await_rest()
         run = _Run(arrival, self.keep_whole_frames)
         burst = self.sequencer.clean_burst(len(self.fringes), run.keep)

@@ -28,54 +28,73 @@ class Presence(Protocol):
         """The last try ended in advice, so the hand may follow it and try again without leaving."""
 
 
+class _Stay:
+    """Something that has had its try and is still there. It is scanned again only to see if it has gone."""
+
+    def __init__(self, scanned: Floats, may_have_come_unseen: bool) -> None:
+        """What came during the scan is missing from the picture before it, so its leaving would not show."""
+        self.is_invited = self.has_moved = False
+        self.settled: Floats | None = scanned
+        """While the picture stays like this, another scan would learn nothing. None takes the next one."""
+        self._last: Floats | None = None
+        self._patience = _RECHECK_LOOKS[0]
+        self._looks_left = 0 if may_have_come_unseen else self._patience
+
+    def is_due_a_scan(self, seen: Floats) -> bool:
+        """Takes the next picture. A scan waits until two in a row are alike."""
+        before, self._last = self._last, seen
+        if self.settled is None:
+            self.settled = seen
+        self._looks_left -= 1
+        self.has_moved = has_changed(self.settled, seen)
+        is_steady = before is not None and not has_changed(before, seen)
+        return is_steady and (self.has_moved or self._looks_left < 0)
+
+    def note_still_there(self, scanned: Floats) -> None:
+        self.settled, self._last = scanned, None
+        self._looks_left = self._patience = min(2 * self._patience, _RECHECK_LOOKS[1])
+
+
 class CameraPresence:
     """A change in the dim picture prompts a scan, and only depth decides whether something is there."""
 
     def __init__(self) -> None:
-        self.occupied = False
-        self._invited = False
         self._empty: Floats | None = None
-        self._settled: Floats | None = None
-        """The picture that led to the last scan. While it lasts, another scan would learn nothing."""
-        self._last: Floats | None = None
-        self._looks = 0
-        self._recheck_after = _RECHECK_LOOKS[0]
+        """The picture of the empty hood, once a scan has found nothing in it."""
+        self._stay: _Stay | None = None
+
+    @property
+    def occupied(self) -> bool:
+        return self._stay is not None
 
     def invite(self) -> None:
-        self._invited = True
-        if self._empty is not None:
-            # The try began while the hand was arriving, so only a change from now on is a new pose.
-            self._settled = None
+        if self._stay:
+            self._stay.is_invited = True
+            if self._empty is not None:
+                # The try began while the hand was arriving, so only a change from now on is a new pose.
+                self._stay.settled = None
 
     def poll(self, head: ScanHead, on_scan: OnScan) -> Scan | None:
-        before, seen = self._last, head.watch()
-        self._last = seen
+        seen, stay = head.watch(), self._stay
         if self._empty is not None and not has_changed(self._empty, seen):
-            self.occupied = False
+            self._stay = None
             return None
-        if self._settled is None:
-            self._settled = seen
-        self._looks += 1
-        moved = has_changed(self._settled, seen)
-        steady = before is not None and not has_changed(before, seen)
-        if self.occupied and not (steady and (moved or self._looks > self._recheck_after)):
+        if stay and not stay.is_due_a_scan(seen):
             return None
-        is_new = not self.occupied or (self._invited and moved)
+        is_new = not stay or (stay.is_invited and stay.has_moved)
         if is_new:
             on_scan()
         scan = head.scan()
-        self.occupied, self._settled, self._last, self._looks = scan.reading.occupied, seen, None, 0
-        self._recheck_after = _RECHECK_LOOKS[0] if is_new else min(2 * self._recheck_after, _RECHECK_LOOKS[1])
-        self._invited &= not is_new
-        if self.occupied and is_new:
-            if self._empty is None:
-                # The hand may have come during the scan, and then its leaving would change nothing. So the
-                # next steady picture is scanned, or the following hand would be taken for this one.
-                self._looks = self._recheck_after
+        if scan.reading.occupied and is_new:
+            self._stay = _Stay(seen, may_have_come_unseen=self._empty is None)
             return scan
         head.rest()
+        if stay and scan.reading.occupied:
+            stay.note_still_there(seen)
+            return None
+        self._stay = None
         # If the picture is another by now, something came or went during the scan, and is scanned next.
-        if not self.occupied and not has_changed(seen, head.watch()):
+        if not has_changed(seen, head.watch()):
             self._empty = seen
         return None
 

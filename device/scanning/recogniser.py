@@ -4,7 +4,6 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from palmlock.pipeline.material import Material
 from palmlock.pipeline.policy import Policy
 from palmlock.pipeline.recognition import template
 from palmlock.pipeline.recognition.decision import Decision, decide, decide_encoded
@@ -17,7 +16,7 @@ from palmlock.pipeline.roi import Roi, Side
 class Recogniser:
     """Takes ROIs and templates as the store keeps them, so that the rest of the daemon needs no arrays."""
 
-    CODE_VERSION = template.CODE_VERSION
+    code_version = str(template.CODE_VERSION)
 
     def __init__(self, policy: Policy, fetch: Fetch | None = None) -> None:
         self.policy = policy
@@ -26,14 +25,11 @@ class Recogniser:
         self._without_material: set[int] = set()
         self._lock = threading.Lock()
 
-    def set_policy(self, policy: Policy) -> None:
-        self.policy = policy
-
     def add(self, palm_id: int, templates: Sequence[bytes]) -> None:
         with self._lock:
             self._gallery.add(palm_id, templates)
             # A palm's scans come from one enrolment, so the first speaks for all.
-            if Material.from_bytes(template.read_record(templates[0])["material"].tobytes()):
+            if template.material_of(templates[0]):
                 self._without_material.discard(palm_id)
             else:
                 self._without_material.add(palm_id)

@@ -18,18 +18,19 @@ from palmlock.device.base.sample import Sample
 from palmlock.device.config.schema import Config
 from palmlock.device.control.conversation import Conversation, Handler
 from palmlock.device.scanning.backend import Backend
+from palmlock.device.scanning.call_timer import CallTimer
 from palmlock.device.scanning.enrolment import collect_palm
 from palmlock.device.scanning.findings import CAUTIONS
 from palmlock.device.scanning.head import WATCH_INTERVAL_S, ScanHead
 from palmlock.device.scanning.port import Activity, Doorkeeper
 from palmlock.device.scanning.recogniser import Recogniser
-from palmlock.device.scanning.sequencer import CallTimer, Device, Sequencer
+from palmlock.device.scanning.sequencer import Sequencer
 from palmlock.device.scanning.session import ScannerSession
 from palmlock.device.scanning.trial import run_trial
 from palmlock.device.scanning.tries import attempt
 from palmlock.device.scanning.watchman import Watchman
 from palmlock.hal.errors import HardwareError, ProjectorError
-from palmlock.hal.imaging import Camera, Projector
+from palmlock.hal.imaging import Camera, Device, Projector
 from palmlock.hal.pins import Pins
 
 Result = TypeVar("Result")
@@ -220,6 +221,14 @@ class Scanner:
             done.set_result(result)
 
     def _watch(self, session: ScannerSession, head: ScanHead) -> None:
+        scans_before = head.scans_taken
+        self._answer_any_hand(session, head)
+        if head.scans_taken != scans_before:
+            trim_heap()
+        if self._watchman.tick(head, session.presence):
+            self._show_findings(session)
+
+    def _answer_any_hand(self, session: ScannerSession, head: ScanHead) -> None:
         scanning = False
 
         def on_scan() -> None:
@@ -236,9 +245,6 @@ class Scanner:
             head.rest()
         if scanning:
             self._door.show_activity(Activity.WAITING)
-            trim_heap()
-        if self._watchman.tick(head, session.presence):
-            self._show_findings(session)
 
 
 def _rig_sections(config: Config) -> tuple[object, ...]:

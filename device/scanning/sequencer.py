@@ -1,15 +1,14 @@
 """Shows patterns as fast as the camera can see them cleanly, and picks their frames by timestamp."""
 
-import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, floor
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from palmlock.device.scanning.call_timer import CallTimer
 from palmlock.device.scanning.flip_lock import LEAK_SHARE, FlipLock
 from palmlock.hal.errors import CameraError
 from palmlock.hal.imaging import Camera, Frame, Image, Projector
@@ -22,44 +21,15 @@ _MAX_CONTROL_WAITS = 4
 _DELIVERY_S = 0.024
 """A frame has come this long after its exposure. The Global Shutter Camera's readout takes 16 ms of it."""
 _MAX_RUNS = 5
-_HUNG_AFTER_S = 10.0
-"""The drivers give up by themselves after two seconds."""
 _MAX_LOCKING_S = 12.0
 _LOCKING_INTERVAL_S = 0.1
 
-Device = Literal["camera", "projector"]
 Keep = Callable[[int, Frame], Image | None]
 """Given a pattern's index and its frame, returns the planes to keep, or None to give the run up."""
 
 
 def _keep_whole(index: int, frame: Frame) -> Image:
     return frame.planes
-
-
-class CallTimer:
-    """Wraps every call into a driver, so that another thread can tell when one never returns."""
-
-    def __init__(self) -> None:
-        self._call: tuple[Device, float, float] | None = None
-
-    @contextmanager
-    def __call__(self, device: Device, patience_s: float = _HUNG_AFTER_S) -> Iterator[None]:
-        self._call = (device, time.monotonic(), patience_s)
-        try:
-            yield
-        finally:
-            self._call = None
-
-    def hung(self) -> Device | None:
-        """The device whose call should have returned by now."""
-        call = self._call
-        return call[0] if call and time.monotonic() - call[1] > call[2] else None
-
-    @property
-    def elapsed_s(self) -> float:
-        """How long the present call has lasted."""
-        call = self._call
-        return time.monotonic() - call[1] if call else 0.0
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -173,7 +174,8 @@ class AuditLog:
             self._ledger.copy(connection, [])
 
     def _transact(self, connection: sqlite3.Connection, transaction: Transaction, rows: list[Row]) -> None:
-        lines = self._write_or_undo(connection, transaction, rows)
+        with self._undoing_if_unsynced(connection):
+            lines = self._write(connection, transaction, rows)
         self._publish(rows)
         if transaction.then:
             transaction.then()
@@ -186,7 +188,8 @@ class AuditLog:
         act: Callable[[], str | None],
         outcome: Future[str | None],
     ) -> None:
-        lines = self._write_or_undo(connection, Transaction(), [row], unsettled=True)
+        with self._undoing_if_unsynced(connection):
+            lines = self._write(connection, Transaction(), [row], unsettled=True)
         self._settings.set(_UNSETTLED_SEQ, None)
         self._withdrawn_seq = self.last_seq + 1
         if outcome.set_running_or_notify_cancel():
@@ -196,15 +199,10 @@ class AuditLog:
             outcome.set_result(reason)
         self._finish(connection, lines)
 
-    def _write_or_undo(
-        self,
-        connection: sqlite3.Connection,
-        transaction: Transaction,
-        rows: list[Row],
-        unsettled: bool = False,
-    ) -> list[Line]:
+    @contextmanager
+    def _undoing_if_unsynced(self, connection: sqlite3.Connection) -> Iterator[None]:
         try:
-            return self._write(connection, transaction, rows, unsettled)
+            yield
         except sqlite3.OperationalError as error:
             only_the_sync = error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC
             if only_the_sync and not self._overwrite_unsynced(connection):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from palmlock.hal.errors import CameraError, HardwareError, ProjectorError
-from palmlock.hal.imaging import Camera, Image, Projector, Prompt
+from palmlock.hal.imaging import Camera, Device, Image, Projector, Prompt
 from palmlock.hal.mock.casting import cast_backdrop
 from palmlock.hal.mock.optics import RigSettings
 from palmlock.hal.mock.projector import exposure_shares
@@ -18,7 +18,6 @@ from palmlock.hal.mock.subject import Subject
 from palmlock.hal.simulated import Flip, SimulatedCamera, SimulatedProjector, Timeline
 from palmlock.hal.visits import Visits
 
-Device = Literal["camera", "projector"]
 Failure = Literal["silent", "missing", "stuck", "none"]
 
 _ERRORS: dict[Device, type[HardwareError]] = {"camera": CameraError, "projector": ProjectorError}

@@ -19,7 +19,8 @@ from palmlock.device.base.paths import default_key_path
 from palmlock.device.base.sample import Sample
 from palmlock.device.config.schema import LogSection
 from palmlock.device.people.person import Palm, Person
-from palmlock.device.people.registry import Change, Registry
+from palmlock.device.people.registry import Registry
+from palmlock.device.people.writer import Change
 from palmlock.device.scanning.calibration import FILE_NAME, save_calibration
 from palmlock.device.scanning.captures import Capture, write_capture
 from palmlock.device.scanning.recogniser import Recogniser

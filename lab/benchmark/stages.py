@@ -1,7 +1,6 @@
 """The pipeline's stages in this process, beside plain NumPy and the `fringes` package."""
 
 import importlib.util
-import time
 from collections.abc import Callable, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from palmlock.device.base.sample import Sample
 from palmlock.device.scanning.captures import list_frames, read_frame
+from palmlock.lab.benchmark.interfaces import seconds
 from palmlock.lab.benchmark.material import SCANS_PER_PALM, Recordings
 from palmlock.pipeline.arrays import Grey
 from palmlock.pipeline.fringes.decode import decode
@@ -32,12 +32,7 @@ _FRINGES = [Fringe(period_px, 90.0 * step) for period_px in _PERIODS_PX for step
 
 def median_ms(work: Callable[[], object], repeats: int) -> float:
     work()
-    times_s = []
-    for _ in range(repeats):
-        started_s = time.perf_counter()
-        work()
-        times_s.append(time.perf_counter() - started_s)
-    return 1000 * median(times_s)
+    return 1000 * median(seconds(work) for _ in range(repeats))
 
 
 def _whole_frames() -> list[Grey]:

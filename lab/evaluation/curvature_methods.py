@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palmlock.lab.evaluation.method import Outcome
-from palmlock.lab.evaluation.metrics import Floats
+from palmlock.pipeline.arrays import Doubles, Mask
 from palmlock.pipeline.recognition.codes import Words
 from palmlock.pipeline.recognition.curvature import Stencil, curvatures
 from palmlock.pipeline.recognition.dempster import Mass, combine
-from palmlock.pipeline.recognition.fixed_point import Image, Mask
+from palmlock.pipeline.recognition.fixed_point import Image
 from palmlock.pipeline.roi import SIDE_PX, Roi
 
 _SMOOTH = (1, 6, 15, 20, 15, 6, 1)
@@ -29,7 +29,7 @@ _INSIDE = np.s_[PAPER_STENCIL.radius : -PAPER_STENCIL.radius, PAPER_STENCIL.radi
 _LOF_STRIDE = 4
 
 
-def curvature_image(curvature: Image) -> Floats:
+def curvature_image(curvature: Image) -> Doubles:
     """Equation 8, from 0 to 1, with the creases dark."""
     inside = curvature[_INSIDE]
     scaled = np.full(curvature.shape, 0.5)
@@ -37,7 +37,7 @@ def curvature_image(curvature: Image) -> Floats:
     return scaled.clip(0, 1)
 
 
-def _lines(image: Floats) -> Mask:
+def _lines(image: Doubles) -> Mask:
     marked: Mask = image < 0.7 * image.mean()
     return marked
 
@@ -57,15 +57,15 @@ def _counts(operation: np.ufunc, probe: Words, stored: Words) -> NDArray[np.uint
     )
 
 
-def _dice(probe: Words, stored: Words) -> Floats:
+def _dice(probe: Words, stored: Words) -> Doubles:
     """Equation 9, at the best shift."""
     marked = np.bitwise_count(stored).sum(axis=0) + np.bitwise_count(probe[0]).sum()
-    scores: Floats = 2 * _counts(np.bitwise_and, probe, stored).max(axis=0) / np.maximum(marked, 1)
+    scores: Doubles = 2 * _counts(np.bitwise_and, probe, stored).max(axis=0) / np.maximum(marked, 1)
     return scores
 
 
-def _agreement(probe: Words, stored: Words) -> Floats:
-    scores: Floats = 1 - _counts(np.bitwise_xor, probe, stored).min(axis=0) / (64 * len(stored))
+def _agreement(probe: Words, stored: Words) -> Doubles:
+    scores: Doubles = 1 - _counts(np.bitwise_xor, probe, stored).min(axis=0) / (64 * len(stored))
     return scores
 
 
@@ -86,7 +86,7 @@ def _lof_code(roi: Roi) -> Words:
     return _shifted_words(np.array(planes), _LOF_STRIDE)
 
 
-def repaired_masses(similarities: Sequence[Floats]) -> list[Mass]:
+def repaired_masses(similarities: Sequence[Doubles]) -> list[Mass]:
     """Equations 10 and 11 with equal weights and three symbols changed, which makes every mass valid.
 
     xi takes alpha for lambda, beta divides by N - 1 for M - 1, and R sums over the methods for the palms.
@@ -107,7 +107,7 @@ def repaired_masses(similarities: Sequence[Floats]) -> list[Mass]:
     return masses
 
 
-_CODES: dict[str, tuple[Callable[[Roi], Words], Callable[[Words, Words], Floats]]] = {
+_CODES: dict[str, tuple[Callable[[Roi], Words], Callable[[Words, Words], Doubles]]] = {
     "mcr": (_mcr_code, _dice),
     "gcr": (_gcr_code, _dice),
     "lof": (_lof_code, _agreement),

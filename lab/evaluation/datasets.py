@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palmlock.device.base.errors import BadInputError
+from palmlock.lab.hands import in_numeric_order
 from palmlock.lab.photographs import roi_from_photograph
 from palmlock.pipeline.refusal import UnusableScanError
 from palmlock.pipeline.roi import SIDE_PX, Roi
@@ -73,7 +74,9 @@ def read_palms(folder: Path) -> list[list[Sample]]:
     """Each palm's samples. Palms, visits and samples are in numeric order."""
     samples = _range_samples(folder) if (folder / "Sub3D").is_dir() else list(_picture_samples(folder))
     by_palm = defaultdict(list)
-    for sample in sorted(samples, key=lambda s: (_natural(s.palm), s.visit, s.number, s.picture_path)):
+    for sample in sorted(
+        samples, key=lambda s: (in_numeric_order(s.palm), s.palm, s.visit, s.number, s.picture_path)
+    ):
         by_palm[sample.palm].append(sample)
     if len(by_palm) < 2:
         raise BadInputError(
@@ -99,10 +102,6 @@ def split(palms: Sequence[Sequence[Sample]], enroll: int) -> Split:
             f"The largest palm has {max(map(len, palms))} images: lower --enroll."
         )
     return Split([first[:enroll] for first in visits], probes)
-
-
-def _natural(name: str) -> tuple[list[int | str], str]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))], name
 
 
 def _picture_samples(folder: Path) -> Iterator[Sample]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from palmlock.lab.evaluation.metrics import Floats
+from palmlock.pipeline.arrays import Doubles
 from palmlock.pipeline.roi import Roi
 
 
@@ -12,8 +12,8 @@ from palmlock.pipeline.roi import Roi
 class Outcome:
     """One probe against the enrolment images."""
 
-    scores: Floats
-    parts: dict[str, Floats] = field(default_factory=dict)
+    scores: Doubles
+    parts: dict[str, Doubles] = field(default_factory=dict)
     """The scores of the sources that `scores` was made from."""
     best_palm: int | None = None
     """Only if the method does not simply name the owner of the highest score."""

@@ -1,22 +1,20 @@
 """Error rates and their confidence. A higher score means more alike."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import betaincinv
 
+from palmlock.pipeline.arrays import Doubles
 from palmlock.pipeline.recognition.operating_point import TAIL_START, tail_score
 
-Floats = NDArray[np.float64]
 
-
-def error_curve(genuine: Floats, impostor: Floats) -> tuple[Floats, Floats]:
+def error_curve(genuine: Doubles, impostor: Doubles) -> tuple[Doubles, Doubles]:
     """The false match and false non-match rates at every distinct score, from the lowest threshold up."""
     thresholds = np.unique(np.concatenate([genuine, impostor]))
     false_matches = len(impostor) - np.searchsorted(np.sort(impostor), thresholds)
     return false_matches / len(impostor), np.searchsorted(np.sort(genuine), thresholds) / len(genuine)
 
 
-def equal_error_rate(genuine: Floats, impostor: Floats) -> float:
+def equal_error_rate(genuine: Doubles, impostor: Doubles) -> float:
     """As in FVC2000: the mean of the two rates on the better side of their crossing."""
     false_match, false_non_match = error_curve(genuine, impostor)
     # Above the highest score nothing matches, so the rates always cross.
@@ -31,7 +29,7 @@ def upper_bound(count: int, trials: int) -> float:
     return float(betaincinv(count + 1, trials - count, 0.95)) if count < trials else 1.0
 
 
-def fit_tail(impostor: Floats) -> dict[str, float] | None:
+def fit_tail(impostor: Doubles) -> dict[str, float] | None:
     """An exponential through the highest thousandth of the scores. None if they are too few to say."""
     count = int(len(impostor) * TAIL_START)
     if count < 20:
@@ -40,7 +38,7 @@ def fit_tail(impostor: Floats) -> dict[str, float] | None:
     return {"anchor": round(float(anchor), 3), "step": round(float(np.mean(beyond) - anchor), 3)}
 
 
-def tail_check(impostor: Floats) -> list[dict[str, float]]:
+def tail_check(impostor: Doubles) -> list[dict[str, float]]:
     """The shipped tail model's predictions, beside the counts."""
     return [
         {

@@ -8,7 +8,8 @@ import numpy as np
 
 from palmlock.lab.evaluation.datasets import Split
 from palmlock.lab.evaluation.method import Outcome, Tries
-from palmlock.lab.evaluation.metrics import Floats, equal_error_rate, fit_tail, tail_check, upper_bound
+from palmlock.lab.evaluation.metrics import equal_error_rate, fit_tail, tail_check, upper_bound
+from palmlock.pipeline.arrays import Doubles
 from palmlock.pipeline.refusal import Refusal
 
 _NO_PALM = Tries(
@@ -39,11 +40,11 @@ class Results:
         }
 
     @property
-    def genuine(self) -> Floats:
+    def genuine(self) -> Doubles:
         return self.scores[self.same_palm]
 
     @property
-    def impostor(self) -> Floats:
+    def impostor(self) -> Doubles:
         return self.scores[~self.same_palm]
 
     def pair_eer(self, part: str | None = None, sample_number: int | None = None) -> float:
@@ -100,7 +101,7 @@ class Results:
             "tail": {"fitted": fit_tail(self.impostor), "shipped": tail_check(self.impostor)},
         }
 
-    def _matrix(self, rows: Sequence[Floats | None]) -> Floats:
+    def _matrix(self, rows: Sequence[Doubles | None]) -> Doubles:
         lowest = min((float(row.min()) for row in rows if row is not None), default=0.0)
         matrix = np.full(self.same_palm.shape, lowest - 1)
         for index, row in enumerate(rows):

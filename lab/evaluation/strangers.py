@@ -21,8 +21,7 @@ from palmlock.hal.mock.visitors import presentations
 from palmlock.lab.evaluation.metrics import fit_tail, tail_check
 from palmlock.lab.evaluation.protocol import Progress
 from palmlock.lab.mock_scanner import MockScanner
-from palmlock.pipeline.fringes.patterns import scan_fringes
-from palmlock.pipeline.palm.scan import ScanModel, read_palm
+from palmlock.pipeline.palm.scan import read_palm
 from palmlock.pipeline.palm.stacking import Looks
 from palmlock.pipeline.policy import SCANS_PER_TRY
 from palmlock.pipeline.recognition.matching import compare
@@ -75,27 +74,17 @@ def _recorded_tries(hand: Path) -> Iterator[Try]:
 
 
 def _recorded_roi(capture: Path) -> Roi | None:
-    calibration, limits, (paths, fringes) = (
-        load_calibration(capture / FILE_NAME),
-        ScanSection(),
-        list_frames(capture),
-    )
+    calibration, limits = load_calibration(capture / FILE_NAME), ScanSection()
+    paths, fringes = list_frames(capture)
     frames = [read_frame(path) for path in paths]
     shape = (3, *calibration.geometry.camera.size_px[::-1])
-    expected = scan_fringes(calibration.geometry.projector.size_px[0], calibration.period_px)
-    if tuple(fringes) != expected or any(frame.shape != shape or frame.itemsize > 1 for frame in frames):
+    if tuple(fringes) != calibration.fringes or any(
+        frame.shape != shape or frame.itemsize > 1 for frame in frames
+    ):
         raise BadInputError(
             f"{capture} is not a scan in colour. Record it again with `palmlock test --record`."
         )
-    response = calibration.response
-    model = ScanModel(
-        calibration.geometry,
-        fringes,
-        response.paper_contrast,
-        limits.near_mm,
-        limits.far_mm,
-        response.crosstalk,
-    )
+    model = calibration.scan_model(limits.near_mm, limits.far_mm)
     return read_palm([np.asarray(frame, np.uint8) for frame in frames], model).roi
 
 

@@ -10,14 +10,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from palmlock.pipeline.arrays import Floats, floats
+from palmlock.pipeline.arrays import Doubles, Floats, floats
 from palmlock.pipeline.calibrating.board import View
 from palmlock.pipeline.calibrating.errors import CalibrationError, TooFewPosesError
 from palmlock.pipeline.fringes.geometry import Geometry, Lens
 
-Doubles = NDArray[np.float64]
 Size = tuple[int, int]
 
 MIN_POSES = 3
@@ -52,7 +50,7 @@ def board_pose(view: View, camera: Lens) -> tuple[Doubles, Doubles]:
     return np.asarray(view.board_mm @ rotation.T + shift.ravel(), np.float64), rotation[:, 2]
 
 
-def calibration_of(camera: Lens, projector: Lens, rotation: Doubles, translation_mm: Doubles) -> Geometry:
+def geometry_of(camera: Lens, projector: Lens, rotation: Doubles, translation_mm: Doubles) -> Geometry:
     first, second, third, shift = ((x, y, z) for x, y, z in [*rotation.tolist(), translation_mm.tolist()])
     return Geometry(camera, projector, (first, second, third), shift)
 
@@ -101,7 +99,7 @@ def _solve(views: Sequence[View], camera_px: Size, projector_px: Size) -> tuple[
         flags=_ONE_RADIAL_TERM | cv2.CALIB_USE_INTRINSIC_GUESS,
         criteria=_CONVERGED,
     )
-    geometry = calibration_of(
+    geometry = geometry_of(
         _lens(camera_px, *lenses[:2]),
         _lens(projector_px, *lenses[2:]),
         np.asarray(rotation, np.float64),

@@ -1,4 +1,4 @@
-"""The reference-plane method of Ni, Luo and Liu (2015), equations 1 to 3, as a `Calibration`.
+"""The reference-plane method of Ni, Luo and Liu (2015), equations 1 to 3, as a `Geometry`.
 
 A point that the camera sees against C on the plane, lit by the ray that would have reached A, stands
 h = AC tan(t0) / (1 + tan(t0) / tan(tn)) above it, where t0 and tn are the angles that the two rays make
@@ -10,16 +10,16 @@ distortion, and level with each other.
 import cv2
 import numpy as np
 
+from palmlock.pipeline.arrays import Doubles
 from palmlock.pipeline.calibrating.board import View
 from palmlock.pipeline.calibrating.errors import CalibrationError
 from palmlock.pipeline.calibrating.geometry import (
-    Doubles,
     Fit,
     Size,
     assess,
     board_pose,
-    calibration_of,
     checked,
+    geometry_of,
 )
 from palmlock.pipeline.fringes.geometry import Lens
 
@@ -77,4 +77,4 @@ def fit_plane(view: View, camera_px: Size, projector_px: Size, distance_mm: floa
     focal_px = float(np.linalg.norm(across))
     rotation = np.array([across / focal_px, np.cross(forward, across / focal_px), forward])
     projector = Lens(projector_px, (focal_px, abs(float(to_row @ rotation[1]))), centre_px)
-    return checked(assess({0: view}, calibration_of(camera, projector, rotation, -rotation @ position_mm)))
+    return checked(assess({0: view}, geometry_of(camera, projector, rotation, -rotation @ position_mm)))

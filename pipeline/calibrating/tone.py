@@ -12,7 +12,7 @@ import numpy as np
 from palmlock.pipeline.arrays import Floats, Grey, floats
 from palmlock.pipeline.calibrating.blocks import is_lit, require_light
 from palmlock.pipeline.calibrating.errors import CalibrationError
-from palmlock.pipeline.fringes.geometry import Vector
+from palmlock.pipeline.palm.scattering import Crosstalk
 
 DRIVES = 256
 """A table has one entry for each 8-bit pixel value."""
@@ -92,7 +92,7 @@ class ChartReader:
         shares = np.linalg.lstsq(self._model[usable], picture[usable])[0]
         return floats(shares[:3] / shares[3])
 
-    def crosstalk(self) -> tuple[Vector, Vector, Vector]:
+    def crosstalk(self) -> Crosstalk:
         """Rows are the camera's colours and columns the projector's.
 
         An LED's band is so narrow that the colour of the surface scales a whole column, and cancels.

@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from palmlock.pipeline.arrays import Grey
+from palmlock.pipeline.arrays import Grey, green_of
 from palmlock.pipeline.fringes.patterns import COLOUR_STEPS, FINE_STEPS
 
 _MAX_SMALL_WIDTH_PX = 480
@@ -49,7 +49,7 @@ class ScanFrames:
         del self.small[index:], self.working[index:], self.times_s[index:]
         self.times_s.append(start_s)
         planes = frame.reshape(-1, *frame.shape[-2:])
-        green = planes[len(planes) // 2]
+        green = green_of(planes)
         if index < FINE_STEPS:
             # A view would keep the other colours alive.
             self.working.append(shrunk(green, _MAX_WORKING_WIDTH_PX).copy())

@@ -13,11 +13,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from palmlock.pipeline.arrays import Floats, Grey, floats
+from palmlock.pipeline.arrays import Doubles, Floats, Grey, floats
 from palmlock.pipeline.fringes.patterns import FINE_STEPS, Fringe
 from palmlock.pipeline.fringes.phase import Pixels, Wave, demodulate, frame_weights
 
-Numbers = NDArray[np.float64]
 Pixel = TypeVar("Pixel", np.uint8, np.float32)
 
 _CYCLE = 4
@@ -41,14 +40,14 @@ def _coarse(frame: Grey) -> Floats:
     return floats(cv2.pyrDown(floats(cv2.pyrDown(frame[:, margin:-margin]))))
 
 
-def _shifted(image: NDArray[Pixel], offset_px: Numbers) -> NDArray[Pixel]:
+def _shifted(image: NDArray[Pixel], offset_px: Doubles) -> NDArray[Pixel]:
     """Each pixel takes the value that lies this far across and down from it."""
     size = image.shape[1], image.shape[0]
     centre = (np.subtract(size, 1) / 2 + offset_px).tolist()
     return np.asarray(cv2.getRectSubPix(image, size, centre), image.dtype)
 
 
-def _moved_px(picture: Floats, change: Floats, lights: Sequence[Floats]) -> Numbers:
+def _moved_px(picture: Floats, change: Floats, lights: Sequence[Floats]) -> Doubles:
     """How far the hand's middle went across and down, to change a coarse picture by this much.
 
     It is a least-squares fit of the picture's slopes. The hand's turn and growth are fitted too, and so is
@@ -69,7 +68,7 @@ def _from_middle(picture: Floats) -> tuple[Floats, Floats]:
     return x - power.sum(axis=0) @ x / power.sum(), (y - power.sum(axis=1) @ y / power.sum())[:, None]
 
 
-def _between_repeats_px(picture: Floats, fine: Floats) -> Numbers:
+def _between_repeats_px(picture: Floats, fine: Floats) -> Doubles:
     """The slides between frames that show the same pattern, and so differ only by the motion, summed."""
     change = fine[_CYCLE:].sum(axis=0) - fine[:_REPEATS].sum(axis=0)
     # Motion in depth turns the fringe, towards the next frame's and away from the one before.
@@ -78,13 +77,13 @@ def _between_repeats_px(picture: Floats, fine: Floats) -> Numbers:
     return _moved_px(picture, change, [picture, floats(picture * x), turned, turned * x, turned * y])
 
 
-def _to_guide_px(picture: Floats, guide: Floats) -> Numbers:
+def _to_guide_px(picture: Floats, guide: Floats) -> Doubles:
     """How far the hand is from its place in the picture, under a fringe so wide that a cubic describes it."""
     x, _ = _from_middle(picture)
     return _moved_px(picture, floats(guide - picture), [floats(picture * x**degree) for degree in range(4)])
 
 
-def _fringe_slope(frames: Sequence[Grey], fringes: Sequence[Fringe]) -> Numbers:
+def _fringe_slope(frames: Sequence[Grey], fringes: Sequence[Fringe]) -> Doubles:
     """The fine fringe's radians for each pixel across and down, on the brightest thing in view."""
     middle = tuple(slice(size // 4, -size // 4) for size in frames[0].shape)
     turning = np.exp(-1j * np.radians([fringe.shift_deg for fringe in fringes[:_CYCLE]])).astype(np.complex64)
@@ -96,9 +95,9 @@ def _fringe_slope(frames: Sequence[Grey], fringes: Sequence[Fringe]) -> Numbers:
 class Drift:
     """How the hand moved, counted from where it was halfway through the fine frames."""
 
-    offsets_px: Numbers
+    offsets_px: Doubles
     """Across and down, in each frame."""
-    phase_errors: Numbers
+    phase_errors: Doubles
     """The radians of the fine fringe that each frame's shift gains, once it has been moved back."""
 
     @classmethod
@@ -119,11 +118,11 @@ class Drift:
         return cls(offsets_px, offsets_px @ _fringe_slope(frames, fringes))
 
     @property
-    def slide_px(self) -> Numbers:
+    def slide_px(self) -> Doubles:
         """Across and down, from the first of the fine frames to the last."""
         return np.asarray(self.offsets_px[FINE_STEPS - 1] - self.offsets_px[0])
 
-    def turned(self, radians: Numbers) -> Self:
+    def turned(self, radians: Doubles) -> Self:
         """With what motion in depth added to the phase of each fine frame."""
         return replace(
             self,

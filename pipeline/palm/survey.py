@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from palmlock.pipeline.arrays import Floats, Grey, Mask, floats
+from palmlock.pipeline.arrays import Floats, Grey, Mask, floats, green_of
 from palmlock.pipeline.fringes.decode import Decoded, decode
 from palmlock.pipeline.fringes.geometry import Geometry, Lens, pixel_rays
 from palmlock.pipeline.fringes.patterns import Fringe
@@ -52,7 +52,7 @@ def survey(frames: ScanFrames | Sequence[Grey], fringes: Sequence[Fringe], geome
     kept = frames if isinstance(frames, ScanFrames) else ScanFrames.of(frames)
     camera, working_width_px = geometry.camera, kept.working[0].shape[1]
     geometry = structs.replace(geometry, camera=camera.binned(camera.size_px[0] // working_width_px))
-    small = [planes[len(planes) // 2] for planes in kept.small]
+    small = [green_of(planes) for planes in kept.small]
     binning = working_width_px // small[0].shape[1]
     lens = geometry.camera.binned(binning)
     drift = Drift.of(small, fringes, kept.times_s)

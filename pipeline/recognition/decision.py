@@ -115,7 +115,7 @@ def decide_encoded(
     fused, _ = combine(masses.values())
     pick = identify(fused, policy)
 
-    own_threshold = verify_threshold(policy.level, gallery.templates_of(fused.leader))
+    own_threshold = verify_threshold(policy.level, gallery.template_count_of(fused.leader))
     scores = _scores_of(matches, fused.leader)
     margins = {
         name: score - (threshold if name == "fused" else own_threshold) for name, score in scores.items()

@@ -11,7 +11,14 @@ from palmlock.pipeline.recognition.fusion import Integers, Scores
 from palmlock.pipeline.recognition.matching import compare
 from palmlock.pipeline.recognition.operating_point import discount_shared_pattern, identify_threshold
 from palmlock.pipeline.recognition.shortlist import SHORT_LIST, shortlist
-from palmlock.pipeline.recognition.template import RECORD, SKETCH_LAYOUT, Template, encode, read_record
+from palmlock.pipeline.recognition.template import (
+    RECORD,
+    SKETCH_LAYOUT,
+    Template,
+    encode,
+    material_of,
+    read_record,
+)
 from palmlock.pipeline.roi import Roi
 
 MAX_TEMPLATES_PER_PALM = 8
@@ -35,8 +42,7 @@ class Matches:
 
     def materials_of(self, palm_id: int) -> list[Material]:
         """What each enrolment scan was made of, leaving out those taken without colour."""
-        stored = (read_record(template)["material"].tobytes() for template in self.enrolled[palm_id])
-        return [material for material in map(Material.from_bytes, stored) if material]
+        return list(filter(None, map(material_of, self.enrolled[palm_id])))
 
 
 class Gallery:
@@ -53,7 +59,7 @@ class Gallery:
     def template_count(self) -> int:
         return len(self._owners)
 
-    def templates_of(self, palm_id: int | None) -> int:
+    def template_count_of(self, palm_id: int | None) -> int:
         return 0 if palm_id is None else len(self._slots_of(palm_id))
 
     def add(self, palm_id: int, templates: Sequence[bytes]) -> None:

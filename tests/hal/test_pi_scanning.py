@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from palmlock.device.scanning.sequencer import CallTimer, Sequencer
+from palmlock.device.scanning.call_timer import CallTimer
+from palmlock.device.scanning.sequencer import Sequencer
 from palmlock.hal.errors import CameraError
 from tests.support.fake_picamera2 import GLOBAL_SHUTTER, GLOBAL_SHUTTER_MONO, MODULE_3
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from palmlock.device.config.schema import Config
 from palmlock.device.scanning.backend import Backend
-from palmlock.device.scanning.sequencer import CallTimer, Sequencer
+from palmlock.device.scanning.call_timer import CallTimer
+from palmlock.device.scanning.sequencer import Sequencer
 from palmlock.device.scanning.session import ScannerSession
 from palmlock.hal.mock.optics import RigSettings
 from palmlock.hal.mock.rig import MockRig
@@ -26,7 +27,7 @@ class Technician:
         pass
 
 
-def station_on(state_dir, rig=None, **changes):
+def session_on(state_dir, rig=None, **changes):
     rig = rig or MockRig(replace(SMALL, **changes))
     sequencer = Sequencer(rig.open_camera(), rig.open_projector(), CallTimer())
     return ScannerSession(

@@ -30,15 +30,12 @@ def sample_of(hand):
 
 
 class ScriptedRecogniser:
-    CODE_VERSION = int(os.environ.get("SCRIPTED_CODE_VERSION", "1"))
+    code_version = os.environ.get("SCRIPTED_CODE_VERSION", "1")
 
     def __init__(self, policy, fetch=None):
         self.policy = policy
         self._templates = {}
         self.fitted_palms = None
-
-    def set_policy(self, policy):
-        self.policy = policy
 
     def add(self, palm_id, templates):
         self._templates[palm_id] = templates[0]
@@ -61,7 +58,7 @@ class ScriptedRecogniser:
 
     @classmethod
     def encode_stored(cls, roi):
-        return bytes([cls.CODE_VERSION]) + roi[1:TEMPLATE_BYTES]
+        return bytes([int(cls.code_version)]) + roi[1:TEMPLATE_BYTES]
 
 
 class ScriptedScanner:

@@ -79,7 +79,7 @@ class StillDoor:
 
     def enrol(self, name, duress=False, **terms):
         palm = Palm(enrolled="2027-03-01T12:00:00.000Z", duress=duress)
-        person = Person(name=name, palms=[palm], **terms)
+        person = Person(name=name, palms=(palm,), **terms)
         self.controller.registry.save(person, Entry(Event.ENROLLED, name), {palm.id: [sample_of(name)]})
         return palm.id
 

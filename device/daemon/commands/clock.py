@@ -9,11 +9,11 @@ from palmlock.device.base.entries import Entry
 from palmlock.device.base.errors import BadInputError, PalmlockError
 from palmlock.device.base.text import iso_utc
 from palmlock.device.control.arguments import Arguments
-from palmlock.device.control.conversation import Conversation, Handler
-from palmlock.device.daemon.commands.door import ASKED_BY
+from palmlock.device.control.conversation import ASKED_BY, Conversation, Handler
 from palmlock.device.daemon.commands.times import parse_time
 from palmlock.device.people.listing import listed
-from palmlock.device.people.registry import Change, Registry
+from palmlock.device.people.registry import Registry
+from palmlock.device.people.writer import Change
 from palmlock.device.store.audit import AuditLog
 
 

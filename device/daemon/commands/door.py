@@ -16,13 +16,11 @@ from palmlock.device.base.faults import Faults
 from palmlock.device.base.text import strict_json
 from palmlock.device.config.door import RelaySection
 from palmlock.device.control.arguments import Arguments
-from palmlock.device.control.conversation import Conversation, Handler, InterruptedByClientError
+from palmlock.device.control.conversation import ASKED_BY, Conversation, Handler, InterruptedByClientError
 from palmlock.device.daemon.commands.progress import Progress
 from palmlock.device.daemon.housekeeping import patrol
 from palmlock.device.people.registry import Registry
 from palmlock.device.store.bundle import Store
-
-ASKED_BY = "command"
 
 
 class _Unlock(Arguments):
@@ -30,7 +28,9 @@ class _Unlock(Arguments):
     end: bool = False
 
 
-class _Ending(Arguments):
+class Ending(Arguments):
+    """The arguments of a command that starts or shows something, unless it is told to end it."""
+
     end: bool = False
 
 
@@ -70,7 +70,7 @@ class DoorCommands:
         return {"unlocked_s": wanted.hold_s or relay.pulse_s}
 
     def _lockdown(self, conversation: Conversation) -> object:
-        if _Ending.of(conversation.arguments).end:
+        if Ending.of(conversation.arguments).end:
             self.gate.end_lockdown(ASKED_BY)
         elif not self.gate.start_lockdown(ASKED_BY):
             error = self.store.database.present_error()
@@ -78,7 +78,7 @@ class DoorCommands:
         return {"lockdown": self.gate.lockdown}
 
     def _lockout(self, conversation: Conversation) -> object:
-        if _Ending.of(conversation.arguments).end and (failures := self.lockout.failures):
+        if Ending.of(conversation.arguments).end and (failures := self.lockout.failures):
             self.store.audit.commit(
                 Entry(Event.LOCKOUT_ENDED, None, ASKED_BY, {"failures": failures}), {FAILURES: 0}
             )

@@ -8,18 +8,13 @@ from msgspec import Meta
 
 from palmlock.device.base.errors import PalmlockError
 from palmlock.device.control.arguments import Arguments
-from palmlock.device.control.conversation import Conversation, Handler
+from palmlock.device.control.conversation import ASKED_BY, Conversation, Handler
+from palmlock.device.daemon.commands.door import Ending
 from palmlock.device.links.site.membership import LOCKDOWN, Membership
-
-_ASKED_BY = "command"
 
 
 class _Site(Arguments):
     forget_door: Annotated[str, Meta(max_length=100)] | None = None
-
-
-class _Lockdown(Arguments):
-    end: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,12 +38,12 @@ class SiteCommands:
         return {**(self.site.status() or {}), "doors": self.site.doors(), "conflicts": conflicts}
 
     def _lockdown(self, conversation: Conversation) -> object:
-        wanted, lockdown = _Lockdown.of(conversation.arguments), self.site.lockdown
+        wanted, lockdown = Ending.of(conversation.arguments), self.site.lockdown
         self.site.check_joined()
         self.site.check_writable()
         if wanted.end:
-            lockdown.end(_ASKED_BY)
-        is_saved = self.flush() if wanted.end else lockdown.start(_ASKED_BY)
+            lockdown.end(ASKED_BY)
+        is_saved = self.flush() if wanted.end else lockdown.start(ASKED_BY)
         confirmation = self.site.confirm(LOCKDOWN)
         if not (is_saved or confirmation["site"]["sent"]):
             raise PalmlockError(

@@ -83,7 +83,7 @@ class PalmTraffic:
         if person := self._registry.roster.with_uid(uid):
             self._shelf.erase(uid, stocked.intersection(person.past.dropped))
             self._supply(uid, person.palm_ids - (stock.scans & stock.keys), stock)
-        elif self._registry.is_removed(uid):
+        elif self._registry.standings.is_removed(uid):
             self._shelf.erase(uid, stocked)
 
     def audit(self, digit: str) -> Iterator[None]:
@@ -96,7 +96,13 @@ class PalmTraffic:
     def _supply(self, uid: str, palm_ids: Collection[int], stock: Stock) -> None:
         for palm_id in palm_ids:
             if samples := self._registry.samples(palm_id):
-                self._shelf.put(uid, palm_id, samples, self._code_version, has_scans=palm_id in stock.scans)
+                self._shelf.put(
+                    uid,
+                    palm_id,
+                    samples,
+                    self._registry.matcher.code_version,
+                    has_scans=palm_id in stock.scans,
+                )
 
     def _fetch_unless_twin(self, person: Person, palm: Palm) -> tuple[int | None, list[Sample]]:
         def stays_here(palm_id: int | None) -> bool:
@@ -138,17 +144,8 @@ class PalmTraffic:
         if found is None:
             self.lacking.add(uid)
             return []
-        samples, code_version = found
-        if code_version == self._code_version:
-            return samples
         try:
-            return [
-                Sample(sample.roi, self._registry.matcher.encode_stored(sample.roi)) for sample in samples
-            ]
+            return self._registry.in_present_code(*found)
         except ValueError:  # a newer door has stored its scans in a format that this one cannot read
             self.lacking.add(uid)
             return []
-
-    @property
-    def _code_version(self) -> str:
-        return str(self._registry.matcher.CODE_VERSION)

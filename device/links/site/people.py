@@ -53,8 +53,8 @@ class PeopleTraffic:
         """Returns this door's copy as it is shared: without expiry, which a wrong clock may have caused."""
         registry = self._registry
         person = registry.roster.with_uid(uid)
-        if person is None and registry.is_removed(uid):
-            return Removal(registry.is_forgotten(uid))
+        if person is None and registry.standings.is_removed(uid):
+            return Removal(registry.standings.is_forgotten(uid))
         if person is None and isinstance(theirs, Person):
             person = registry.standings.recorded(theirs)  # the terms of somebody whom damage has lost
         if person is None:
@@ -62,7 +62,7 @@ class PeopleTraffic:
         # A palm that was removed here before doors kept a history is known only to the revocations.
         offered = theirs.palm_ids - person.palm_ids if isinstance(theirs, Person) else set()
         past = person.past
-        dropped = tuple(sorted({*past.dropped, *filter(registry.is_palm_removed, offered)}))
+        dropped = tuple(sorted({*past.dropped, *filter(registry.standings.is_palm_removed, offered)}))
         palms = sorted(person.palms, key=lambda palm: (palm.enrolled, palm.id))
         return person.with_history(replace(past, dropped=dropped), palms=palms, expired=False)
 

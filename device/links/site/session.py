@@ -179,7 +179,7 @@ class Session:
         for digit in _digits():
             counts = self._roster.revision_counts(f"{digit}.*")
             uids = {found[2] for key in counts if (found := _PERSON_KEY.fullmatch(key))}
-            removed = {uid for uid, _ in registry.removals() if uid.startswith(digit)}
+            removed = {uid for uid, _ in registry.standings.removals() if uid.startswith(digit)}
             for uid in {*uids, *removed, *registry.roster.uids_from(digit)}:
                 self._people.reconcile(uid)
                 if counts.get(person_key(uid), 0) > 1 and not self._read_only:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from palmlock.device.base.sample import Sample
+from palmlock.device.base.sample import Sample, as_parts, from_parts
 from palmlock.device.links.site.sealing import SiteKey
 from palmlock.device.links.site.server import Extent, Server
 from palmlock.device.store.cipher import Cipher
@@ -53,8 +53,7 @@ class Shelf:
         key = _key_of(uid, palm_id)
         palm_key = self._site_key.derive(f"palm {palm_id}", (sample.roi for sample in samples))
         if not has_scans:
-            parts = [part for sample in samples for part in (sample.roi, sample.template)]
-            self._scans.write(key, Cipher(palm_key).seal([code_version.encode(), *parts], key))
+            self._scans.write(key, Cipher(palm_key).seal([code_version.encode(), *as_parts(samples)], key))
         self._keys.write(key, self._site_key.seal(palm_key, key))
 
     def get(self, uid: str, palm_id: int) -> tuple[list[Sample], str] | None:
@@ -66,7 +65,7 @@ class Shelf:
         if (palm_key := self._keys.get(key)) is None or (scans := self._scans.get(key)) is None:
             return None
         version, *parts = Cipher(self._site_key.open(palm_key.value, key)).open(scans.value, key)
-        return list(map(Sample, parts[::2], parts[1::2])), version.decode()
+        return from_parts(parts), version.decode()
 
     def erase(self, uid: str, palm_ids: Collection[int]) -> None:
         for palm_id in palm_ids:

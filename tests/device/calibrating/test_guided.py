@@ -17,7 +17,7 @@ from palmlock.hal.mock.projector import response
 from palmlock.hal.mock.rig import MockRig
 from palmlock.hal.mock.sensor import CROSSTALK
 from palmlock.hal.mock.technician import POSES, AttendedRig, chessboard, holding
-from tests.support.calibrating import SMALL, Technician, station_on
+from tests.support.calibrating import SMALL, Technician, session_on
 from tests.support.daemon import RunningDaemon, wait_until
 
 UNCALIBRATED = {"mock": {"camera": "728x544", "calibrated": False}}
@@ -96,7 +96,7 @@ def test_people_are_kept_through_a_new_camera_and_a_projector_with_an_s_shaped_r
 def test_a_projector_is_taken_as_it_comes(tmp_path, changes):
     rig = AttendedRig(replace(SMALL, **changes))
     assert_matches(
-        calibrate(Technician(plane=True), station_on(tmp_path, rig)), rig.settings, focal_error=0.01
+        calibrate(Technician(plane=True), session_on(tmp_path, rig)), rig.settings, focal_error=0.01
     )
 
 
@@ -121,7 +121,7 @@ def test_a_technician_who_tilts_too_little_is_asked_for_more_poses(tmp_path):
     rig, technician = MockRig(SMALL), Technician()
     flat = [replace(pose, tilt_deg=(0.0, 0.0)) for pose in POSES]
     rig.visits.add(holding(chessboard(), [*flat, *POSES[1:]]), "board")
-    session = station_on(tmp_path, rig)
+    session = session_on(tmp_path, rig)
     assert calibrate(technician, session)["poses"] > len(flat)
     assert any("Tilt the board" in line for line in technician.heard)
     focal_px = load_calibration(session.calibration_path).geometry.camera.focal_px[0]
@@ -139,7 +139,7 @@ def test_a_technician_who_tilts_too_little_is_asked_for_more_poses(tmp_path):
     ],
 )
 def test_a_rig_that_cannot_work_is_refused(tmp_path, changes, reason):
-    session = station_on(tmp_path, AttendedRig(replace(SMALL, **changes)))
+    session = session_on(tmp_path, AttendedRig(replace(SMALL, **changes)))
     with pytest.raises(PalmlockError, match=f"{reason}.*still uncalibrated"):
         calibrate(Technician(plane=True), session)
     assert not session.calibration_path.exists()

@@ -27,9 +27,8 @@ def row(*cells):
 def shown_default(shape):
     if shape.default is NODEFAULT:
         return "required"
-    return (
-        "unset" if shape.default is None else "`{}`".format(json.dumps(shape.default, default=str).strip('"'))
-    )
+    shown = json.dumps(shape.default, default=str).strip('"')
+    return "unset" if shape.default is None else f"`{shown}`"
 
 
 def test_the_config_reference_lists_every_key_as_the_schema_has_it():

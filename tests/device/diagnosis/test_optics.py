@@ -9,12 +9,12 @@ from palmlock.device.calibrating.guided import calibrate
 from palmlock.device.diagnosis.optics import check_scanner
 from palmlock.hal.mock.rig import MockRig
 from palmlock.hal.mock.technician import AttendedRig
-from tests.support.calibrating import SMALL, Technician, station_on
+from tests.support.calibrating import SMALL, Technician, session_on
 
 
 @pytest.fixture(scope="module")
 def calibration(tmp_path_factory):
-    session = station_on(tmp_path_factory.mktemp("calibrated"), AttendedRig(SMALL))
+    session = session_on(tmp_path_factory.mktemp("calibrated"), AttendedRig(SMALL))
     calibrate(Technician(plane=True), session)
     return session.calibration_path
 
@@ -38,7 +38,7 @@ def changed(**changes):
 )
 def test_each_disturbance_shows_in_its_own_check(calibration, tmp_path, make_rig, expected):
     shutil.copy(calibration, tmp_path)
-    checks = check_scanner(Technician(), station_on(tmp_path, make_rig()))
+    checks = check_scanner(Technician(), session_on(tmp_path, make_rig()))
     assert {check["name"]: check["verdict"] for check in checks if check["verdict"] != "ok"} == expected
     assert all(bool(check["remedy"]) == (check["name"] in expected) for check in checks)
 
@@ -53,6 +53,6 @@ def test_each_disturbance_shows_in_its_own_check(calibration, tmp_path, make_rig
 )
 def test_what_a_failure_hides_is_marked_unchecked(calibration, tmp_path, changes, failed):
     shutil.copy(calibration, tmp_path)
-    checks = {check["name"]: check for check in check_scanner(Technician(), station_on(tmp_path, **changes))}
+    checks = {check["name"]: check for check in check_scanner(Technician(), session_on(tmp_path, **changes))}
     assert (checks[failed]["verdict"], checks["focus"]["verdict"]) == ("fail", "unchecked")
     assert checks[failed]["remedy"]

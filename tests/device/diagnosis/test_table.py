@@ -11,7 +11,7 @@ from palmlock.device.diagnosis.table import check_table
 from palmlock.hal.mock.builds import HDMI
 from palmlock.hal.mock.optics import RigSettings
 from palmlock.hal.mock.technician import AttendedRig
-from tests.support.calibrating import station_on
+from tests.support.calibrating import session_on
 from tests.support.daemon import RunningDaemon
 
 
@@ -55,5 +55,5 @@ def test_a_camera_without_colour_fails(tmp_path):
 def test_each_shortcoming_shows_in_its_own_check(tmp_path, changes, expected):
     rig = AttendedRig(replace(RigSettings.of(HDMI, table=True), **changes))
     rig.prompt("plane")
-    calibrator = Calibrator(station_on(tmp_path, rig).sequencer, check_wanted=lambda: None)
+    calibrator = Calibrator(session_on(tmp_path, rig).sequencer, check_wanted=lambda: None)
     assert not_ok(check_table({}, calibrator, nullcontext(), print)) == expected

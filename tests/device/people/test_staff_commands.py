@@ -41,6 +41,14 @@ def test_a_list_is_previewed_imported_enrolled_and_exported(start, tmp_path):
     ]
 
 
+def test_a_list_with_dates_is_previewed_with_a_warning_if_the_clock_is_weak(daemon, tmp_path):
+    path = tmp_path / "staff.csv"
+    daemon.call("mock_clock", source="none")
+    for until, is_warned in (("", False), ("2040-01-31", True)):
+        path.write_text(f"number,name,until\n1,Ana,{until}\n")
+        assert ("neither NTP" in daemon.cli("staff", "import", path, "--dry-run").stderr) == is_warned
+
+
 def test_remove_asks_on_a_terminal(daemon):
     daemon.call("add", name="Ana")
     for answer, left in (("n", ["Ana"]), ("y", [])):

@@ -102,7 +102,7 @@ def test_an_empty_list_disables_nobody():
 
 
 def test_an_absent_column_changes_nothing_and_an_empty_cell_clears():
-    ana = Person(name="Ana", number="007", card=5, groups=["it"], enabled=False, palms=[Palm(enrolled="")])
+    ana = Person(name="Ana", number="007", card=5, groups=["it"], enabled=False, palms=(Palm(enrolled=""),))
     leaver = Person(name="Bo", number="8")
     plan = imported("number,name,groups,enabled\n7,Ann,,\n", ana, leaver)
     assert (plan.steps, plan.missing) == ([(ana, ana.changed(name="Ann", groups=()))], [leaver])

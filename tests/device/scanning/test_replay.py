@@ -10,9 +10,10 @@ from palmlock.device.backends.replay_rig import replay_backend
 from palmlock.device.base.errors import BadInputError, PalmlockError
 from palmlock.device.config.rig import ReplaySection, ScanSection
 from palmlock.device.scanning.calibration import FILE_NAME, save_calibration
+from palmlock.device.scanning.call_timer import CallTimer
 from palmlock.device.scanning.captures import Capture, write_capture
 from palmlock.device.scanning.head import ScanHead
-from palmlock.device.scanning.sequencer import CallTimer, Sequencer
+from palmlock.device.scanning.sequencer import Sequencer
 from palmlock.hal.mock.optics import RigSettings
 from palmlock.pipeline.fringes.patterns import GREEN, scan_fringes
 from tests.support.calibrating import Technician

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from palmlock.device.scanning.sequencer import CallTimer, Sequencer
+from palmlock.device.scanning.call_timer import CallTimer
+from palmlock.device.scanning.sequencer import Sequencer
 from palmlock.hal.mock.builds import HDMI
 from palmlock.hal.mock.optics import RigSettings
 from palmlock.hal.simulated import SimulatedCamera, SimulatedProjector, Timeline

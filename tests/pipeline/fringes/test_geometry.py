@@ -1,9 +1,8 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from palmlock.device.backends.mock_calibration import nominal_calibration
 from palmlock.hal.mock.optics import RigSettings

@@ -1,5 +1,6 @@
 """Warns the technician at once of whatever will keep a person out whom they have just let in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from palmlock.device.access.gate import Gate
@@ -22,12 +23,15 @@ class Advice:
     gate: Gate
     timekeeper: Timekeeper
 
+    def warn_if_clock_is_needed(self, conversation: Conversation, people: Iterable[Person]) -> None:
+        if any(person.enabled and self.gate.admission.needs_clock(person) for person in people):
+            warn_of_weak_clock(self.timekeeper, conversation)
+
     def give(self, conversation: Conversation, person: Person) -> None:
         admission, panel = self.gate.admission, self.gate.panel
         if not person.enabled:
             return
-        if admission.needs_clock(person):
-            warn_of_weak_clock(self.timekeeper, conversation)
+        self.warn_if_clock_is_needed(conversation, [person])
         if not admission.admits_a_group_of(person):
             conversation.report(
                 "Warning: they are in none of the groups that this door admits. "

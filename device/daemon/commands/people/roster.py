@@ -9,7 +9,7 @@ from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry
 from palmlock.device.base.errors import BadInputError, PalmlockError
 from palmlock.device.base.text import quoted
-from palmlock.device.control.conversation import Conversation, Handler
+from palmlock.device.control.conversation import ASKED_BY, Conversation, Handler
 from palmlock.device.daemon.commands.people.advice import Advice
 from palmlock.device.daemon.commands.people.enrol import recorded_consent
 from palmlock.device.daemon.commands.people.terms import Named, Terms, check_no_new_clash, describe
@@ -56,7 +56,7 @@ class RosterCommands:
         person = wanted.applied_to(Person(name=wanted.name))
         with self.registry.lock:
             check_no_new_clash(self.registry.roster, None, person)
-            self.registry.save(person, Entry(Event.ADDED, person.name, "command"))
+            self.registry.save(person, Entry(Event.ADDED, person.name, ASKED_BY))
         self.advice.give(conversation, person)
         return describe(person, self.registry)
 

@@ -13,14 +13,16 @@ from palmlock.device.base.errors import PalmlockError
 from palmlock.device.base.text import printable, quoted
 from palmlock.device.control.arguments import Arguments
 from palmlock.device.control.conversation import Conversation, Handler
+from palmlock.device.daemon.commands.people.advice import Advice
 from palmlock.device.links.site.membership import Membership
 from palmlock.device.people.differences import differences, edit_entry
 from palmlock.device.people.person import Person
-from palmlock.device.people.registry import Change, Registry
+from palmlock.device.people.registry import Registry
 from palmlock.device.people.staff.cells import DateOrder
 from palmlock.device.people.staff.export import csv_lines
 from palmlock.device.people.staff.plan import Plan, Step, plan_import
 from palmlock.device.people.staff.sheet import MAX_BYTES, Sheet
+from palmlock.device.people.writer import Change
 
 _REASON = "import"
 
@@ -38,6 +40,7 @@ class _Import(Arguments):
 class StaffCommands:
     registry: Registry
     site: Membership
+    advice: Advice
     note: Note
     catch_up: Callable[[], None]
 
@@ -59,6 +62,7 @@ class StaffCommands:
         plan = plan_import(sheet, roster, wanted.disable_missing)
         people = list(map(_preview, plan.steps))
         conversation.report(_in_words(people, plan, sheet.ignored_columns))
+        self.advice.warn_if_clock_is_needed(conversation, (step.after for step in plan.steps))
         reply = {
             "people": people,
             "unchanged": plan.unchanged,

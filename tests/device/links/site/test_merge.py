@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from palmlock.device.links.site.merge import Removal, merged
 from palmlock.device.people.person import MAX_PALMS, Palm, Person
 
-ANA = Person(name="Ana", palms=[Palm(id=1, enrolled="2027-01-01"), Palm(id=2, enrolled="2027-01-02")])
+ANA = Person(name="Ana", palms=(Palm(id=1, enrolled="2027-01-01"), Palm(id=2, enrolled="2027-01-02")))
 
 _EDITS = st.sampled_from(
     [
