@@ -68,10 +68,6 @@ def restore(
             _print_log(file, key)
             return
         result = ask_daemon(config_path, "restore", file=file, key=key.hex(), **options)
-    # The daemon sends rows, which take less of its memory.
-    result["people"] = [
-        dict(zip(("name", "action", "remarks"), row, strict=True)) for row in result["people"]
-    ]
     emit(result, as_json, lambda: _outcome(result))
 
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from palmlock.pipeline.arrays import Grey, Mask, floats
+from palmlock.pipeline.palm.frames import ScanFrames
 from palmlock.pipeline.palm.scan import ScanModel, read_palm
 from palmlock.pipeline.palm.survey import survey
 from palmlock.pipeline.recognition.curvature import curvatures
@@ -70,14 +71,15 @@ def _masses(masses: Mapping[str, Mapping[str, float]]) -> Grey:
 
 def draw_sheet(frames: Sequence[Grey], model: ScanModel, details: Mapping[str, Any]) -> Grey:
     """`details` is the scan's row from `palmlock test`."""
-    seen = survey(frames, model.fringes, model.geometry)
+    reduced = ScanFrames.of(frames)
+    seen = survey(reduced, model.fringes, model.geometry)
     within_reach = seen.decoded.valid & (seen.depth_mm < model.far_mm)
     panels = {
         "fine fringes": _shaded(seen.working_frames[0]),
         "guide fringes": _shaded(seen.frames[7]),
         "depth": _shaded(-seen.depth_mm, within_reach, cv2.COLORMAP_TURBO),
     }
-    if roi := read_palm(frames, model).roi:
+    if roi := read_palm(reduced, model).roi:
         # Blurred about as the line filters do it, or noise would hide the creases.
         mean, gaussian = (cv2.GaussianBlur(floats(bend), (0, 0), 1.2) for bend in curvatures(roi.depth))
         whole = cv2.erode(roi.valid.astype(np.uint8), np.ones((13, 13), np.uint8), borderValue=(0,))

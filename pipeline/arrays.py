@@ -1,5 +1,6 @@
 """The array types that the scanning stages pass around, and their commonest summaries."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,18 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+_STRIP_PX = 25_000
+
 
 def floats(values: object) -> Floats:
     """As float32, without a copy where it already is. OpenCV's results carry no element type."""
     return np.asarray(values, np.float32)
+
+
+def strips(shape: tuple[int, ...]) -> Iterator[slice]:
+    """Bands of rows to work through, so that the floats in between are small and stay in the cache."""
+    rows = max(1, _STRIP_PX // shape[1])
+    return (slice(top, top + rows) for top in range(0, shape[0], rows))
 
 
 def green_of(planes: Grey) -> Grey:

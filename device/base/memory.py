@@ -1,6 +1,7 @@
-"""Keeps the daemon small enough for a Pi Zero 2 W. Both functions are advice to glibc."""
+"""Keeps the daemon small enough for a Pi Zero 2 W. What it asks of the heap, only glibc heeds."""
 
 import ctypes
+import gc
 import platform
 
 _M_ARENA_MAX = -8
@@ -18,3 +19,12 @@ def trim_heap() -> None:
     """Gives back freed pages. Otherwise the holes that successive scans leave would add up."""
     if _glibc:
         _glibc.malloc_trim(0)
+
+
+def tidy_after_bulk_work() -> None:
+    """Python keeps some freed objects for use again, and each can hold on to a whole arena of a megabyte.
+
+    A full collection lets go of them. It stops every thread for some milliseconds, so it is not for a try.
+    """
+    gc.collect()
+    trim_heap()

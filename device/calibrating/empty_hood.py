@@ -8,6 +8,7 @@ from palmlock.device.scanning.calibration import Calibration
 from palmlock.pipeline.arrays import green_of
 from palmlock.pipeline.calibrating.errors import CalibrationError
 from palmlock.pipeline.calibrating.hood import SHARPNESS_STEPS, Hood, describe_hood, hood_fringes
+from palmlock.pipeline.palm.frames import ScanFrames
 from palmlock.pipeline.palm.hand import find_blob
 from palmlock.pipeline.palm.survey import survey
 
@@ -28,7 +29,7 @@ def look_at_hood(calibrator: Calibrator, calibration: Calibration, reach: ScanSe
     for _ in range(_SCANS):
         totals += [green_of(planes) for planes in calibrator.scan(fringes)]
     frames = [np.asarray(np.rint(total / _SCANS), np.uint8) for total in totals]
-    seen = survey(frames[:-SHARPNESS_STEPS], fringes[:-SHARPNESS_STEPS], calibration.geometry)
+    seen = survey(ScanFrames.of(frames[:-SHARPNESS_STEPS]), fringes[:-SHARPNESS_STEPS], calibration.geometry)
     if blob := find_blob(seen, reach.far_mm):
         raise HoodOccupiedError(f"Something is within reach, {blob.distance_mm:.0f} mm from the camera.")
     palm_mm = (reach.near_mm + reach.far_mm) / 2

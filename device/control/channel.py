@@ -3,7 +3,7 @@
 The client sends `{version, command, arguments}`, with `sudo_uid` under sudo, and with at most one open file
 attached. The daemon answers `{accepted}`, then any number of `{report}` and `{confirm}` (each answered by
 `{answer}`), and ends with `{result}` or `{error, exit_status}`. A wrong argument adds `wrong_argument`.
-A long list comes as several `{items}`, ahead of an empty result.
+A long list comes ahead as several `{items, field}`. It is that field of the result, or the whole result.
 """
 
 import json

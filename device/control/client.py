@@ -38,9 +38,10 @@ def call(
         with contextlib.suppress(OSError):
             channel.send(request, ACCEPT_TIMEOUT_S, [file.fileno()] if file else [])
         message = _receive(channel, ACCEPT_TIMEOUT_S)
-        items: list[object] = []
+        lists: dict[str | None, list[object]] = {}
         while "result" not in message:
-            items += message.get("items", ())
+            if "items" in message:
+                lists.setdefault(message["field"], []).extend(message["items"])
             if "wrong_argument" in message:
                 raise WrongArgumentError(*message["wrong_argument"])
             if "error" in message:
@@ -53,7 +54,7 @@ def call(
                 with contextlib.suppress(OSError):
                     channel.send({"answer": answer}, ACCEPT_TIMEOUT_S)
             message = _receive(channel, None)
-        return items or message["result"]
+        return lists.get(None) or (message["result"] | lists if lists else message["result"])
 
 
 def _connect(path: Path) -> Channel:

@@ -42,4 +42,4 @@ class Conversation(Protocol):
 
 
 Handler = Callable[[Conversation], object]
-"""Returns the JSON reply, or raises `PalmlockError`. An iterator reaches the client as a list, in pieces."""
+"""Returns the JSON reply, or raises `PalmlockError`. Give a long list as an iterator, to save memory."""

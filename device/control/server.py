@@ -16,6 +16,7 @@ from typing import Any
 
 from palmlock.device.base.account import ACCOUNT
 from palmlock.device.base.errors import BadInputError, PalmlockError, in_words
+from palmlock.device.base.memory import tidy_after_bulk_work
 from palmlock.device.base.models import FieldError
 from palmlock.device.control.channel import VERSION, Channel, address_of
 from palmlock.device.control.conversation import Handler, InterruptedByClientError, WrongArgumentError
@@ -25,6 +26,8 @@ from palmlock.hal.errors import HardwareError
 MAX_REQUEST_BYTES = 65_536
 MAX_CLIENTS = 64
 _ITEMS_PER_MESSAGE = 100
+_BULK_WORK_S = 0.05
+"""A command that takes this much of the processor has gone through many people or events."""
 STALL_S = 3.0
 ANSWER_S = 120.0
 
@@ -104,6 +107,8 @@ class ControlServer:
             _finish(channel, self._reply(channel))
         finally:
             self._places.release()
+        if time.thread_time() > _BULK_WORK_S:
+            tidy_after_bulk_work()
 
     def _reply(self, channel: Channel) -> dict[str, Any]:
         try:
@@ -136,15 +141,18 @@ class ControlServer:
         # The client's own access mode still decides whether a write succeeds.
         with os.fdopen(channel.files.pop(), "r+b") as file:
             arguments["file"] = file
-            return handler(conversation)
+            result = handler(conversation)
+        return _streamed(result, conversation)
 
 
-def _streamed(result: object, conversation: SocketConversation) -> object:
-    """Sends an iterator's items ahead of the result, which is then the empty end of their list."""
+def _streamed(result: object, conversation: SocketConversation, field: str | None = None) -> object:
+    """Sends the items of an iterator ahead, be it the result or a field of it, and leaves an empty list."""
+    if isinstance(result, dict) and field is None:
+        return {name: _streamed(value, conversation, name) for name, value in result.items()}
     if not isinstance(result, Iterator):
         return result
     while items := list(islice(result, _ITEMS_PER_MESSAGE)):
-        conversation.send({"items": items})
+        conversation.send({"items": items, "field": field})
     return []
 
 

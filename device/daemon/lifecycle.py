@@ -15,7 +15,7 @@ from palmlock.device.base.codes import Event, Fault
 from palmlock.device.base.entries import Entry
 from palmlock.device.base.errors import BadInputError, PalmlockError
 from palmlock.device.base.files import opened_folder
-from palmlock.device.base.memory import share_one_heap
+from palmlock.device.base.memory import share_one_heap, tidy_after_bulk_work
 from palmlock.device.base.paths import socket_path
 from palmlock.device.config.document import ConfigError
 from palmlock.device.config.load import load_config
@@ -154,6 +154,7 @@ class Daemon:
     def _keep_house(self) -> None:
         self._survive(self._start_recognising, self._scanner.report_failure)
         self._survive(self._housekeeper.tick)
+        tidy_after_bulk_work()
         self._controller.ready = True
         self._ready.set()
         notify("READY=1")

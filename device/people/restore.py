@@ -1,11 +1,12 @@
 """Merges a backup into this door. It adds people and palms, and widens nobody's access unless told to."""
 
+import io
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from msgspec import structs
+from msgspec import json, structs
 
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry
@@ -33,6 +34,22 @@ class Step(NamedTuple):
     @property
     def changes(self) -> bool:
         return self.action in ("add", "update")
+
+
+class Steps:
+    """Holds steps as lines of JSON. As objects, ten thousand would leave the daemon megabytes larger."""
+
+    def __init__(self, steps: Iterable[Step] = ()) -> None:
+        self.count, self._lines = 0, bytearray()
+        for step in steps:
+            self.append(step)
+
+    def append(self, step: Step) -> None:
+        self._lines += json.encode(step) + b"\n"
+        self.count += 1
+
+    def __iter__(self) -> Iterator[Step]:
+        return (json.decode(line, type=Step) for line in io.BytesIO(self._lines))
 
 
 @dataclass(frozen=True)
@@ -80,26 +97,26 @@ class Restorer:
         self._anyone_enrolled = bool(registry.roster.counts[1])
         self._in_backup: set[int] = set()
 
-    def preview(self, progress: Callable[[float], None]) -> list[Step]:
+    def preview(self, progress: Callable[[float], None]) -> Steps:
         """Reads every palm that it would add, so a damaged backup fails before anything has changed."""
-        return [self._plan(saved).step(saved.person.name) for saved in self._people(progress)]
+        return Steps(self._plan(saved).step(saved.person.name) for saved in self._people(progress))
 
     def only_here(self) -> list[str]:
         """After the preview, returns the people of this door whom the backup does not have."""
         return [person.label for person in self._roster.people() if hash(person.uid) not in self._in_backup]
 
-    def apply(self, previewed: Iterable[Step], progress: Callable[[float], None]) -> list[Step]:
+    def apply(self, previewed: Iterable[Step], progress: Callable[[float], None]) -> Steps:
         """Returns what was done. Somebody for whom that would now differ from the preview is left alone."""
-        done: list[Step] = []
+        done = Steps()
         waiting = zip(self._people(progress), previewed, strict=True)
         while True:
             with self._registry.lock:
-                before = len(done)
+                before = done.count
                 self._registry.save_all(self._next_changes(waiting, done))
-            if len(done) == before:
+            if done.count == before:
                 return done
 
-    def _next_changes(self, waiting: Iterator[tuple[Saved, Step]], done: list[Step]) -> list[Change]:
+    def _next_changes(self, waiting: Iterator[tuple[Saved, Step]], done: Steps) -> list[Change]:
         """Plans people until there is enough to commit, or until one changes what the next must see."""
         changes: list[Change] = []
         for saved, shown in waiting:

@@ -1,6 +1,8 @@
 """The enrolled palms in memory, shared between the scanner and the commands that change them."""
 
 import threading
+from array import array
+from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -22,22 +24,26 @@ class Recogniser:
         self.policy = policy
         self._gallery = Gallery(fetch)
         self._lines: LineBasis | None = None
-        self._without_material: set[int] = set()
+        self._without_material = array("q")
+        """In order. After an upgrade it holds every palm, and a set would take ten times the memory."""
         self._lock = threading.Lock()
 
     def add(self, palm_id: int, templates: Sequence[bytes]) -> None:
         with self._lock:
             self._gallery.add(palm_id, templates)
+            self._unlist(palm_id)
             # A palm's scans come from one enrolment, so the first speaks for all.
-            if template.material_of(templates[0]):
-                self._without_material.discard(palm_id)
-            else:
-                self._without_material.add(palm_id)
+            if template.material_of(templates[0]) is None:
+                insort(self._without_material, palm_id)
 
     def remove(self, palm_id: int) -> None:
         with self._lock:
             self._gallery.remove(palm_id)
-            self._without_material.discard(palm_id)
+            self._unlist(palm_id)
+
+    def _unlist(self, palm_id: int) -> None:
+        if self.lacks_material(palm_id):
+            self._without_material.remove(palm_id)
 
     def owner_of(self, roi: bytes) -> int | None:
         """The enrolled palm, if any, that a stored ROI was taken from."""
@@ -46,7 +52,8 @@ class Recogniser:
 
     def lacks_material(self, palm_id: int) -> bool:
         """Whether the palm was enrolled without colour, so that only the general bound protects it."""
-        return palm_id in self._without_material
+        place = bisect_left(self._without_material, palm_id)
+        return palm_id in self._without_material[place : place + 1]
 
     def fit_lines(self, rois: Iterable[tuple[int, bytes]]) -> None:
         self._lines = LineBasis.fit((palm_id, Roi.from_bytes(roi).picture) for palm_id, roi in rois)

@@ -64,6 +64,8 @@ def _time_size(
         if headline:
             result["growth_mb"] = growth_mb(daemon, recordings, scope.soak_scans)
         result["commands_s"] = time_commands(daemon, folder)
+        # Commands may leave memory behind, which the next try adds to.
+        daemon.present(hand=[recordings.stranger])
         result |= memory.peaks_mb()
     shutil.rmtree(folder)
     return result

@@ -19,7 +19,7 @@ from palmlock.pipeline.fringes.patterns import Fringe
 from palmlock.pipeline.palm.artefacts import without_artefacts
 from palmlock.pipeline.palm.frames import ScanFrames
 from palmlock.pipeline.palm.hand import find_blob, place_roi
-from palmlock.pipeline.palm.resample import resample
+from palmlock.pipeline.palm.resample import Window, resample
 from palmlock.pipeline.palm.scan import read_palm
 from palmlock.pipeline.palm.survey import survey
 from palmlock.pipeline.recognition.gallery import Gallery
@@ -91,7 +91,7 @@ def time_stages(
     if blob is None or roi is None:
         raise RuntimeError(f"{recordings.genuine[0]} shows no palm")
     placement, _ = place_roi(seen, blob)
-    patch = resample(seen, placement)
+    patch = resample(Window.of(seen, placement))
     probe, gallery = encode(roi), Gallery()
     for palm_id, samples in zip(range(palms), cycle(fillers)):
         gallery.add(palm_id, [sample.template for sample in samples])
@@ -99,7 +99,7 @@ def time_stages(
         "bin_on_arrival": lambda: ScanFrames.of(whole),
         "survey": lambda: survey(frames, model.fringes, model.geometry),
         "find_hand": lambda: (find_blob(seen, model.far_mm), place_roi(seen, blob)),
-        "decode_window": lambda: resample(seen, placement),
+        "decode_window": lambda: resample(Window.of(seen, placement)),
         "remove_artefacts": lambda: without_artefacts(patch),
         "frames_to_roi": lambda: read_palm(frames, model),
         "encode": lambda: encode(roi),

@@ -21,6 +21,7 @@ from palmlock.hal.mock.visitors import presentations
 from palmlock.lab.evaluation.metrics import fit_tail, tail_check
 from palmlock.lab.evaluation.protocol import Progress
 from palmlock.lab.mock_scanner import MockScanner
+from palmlock.pipeline.palm.frames import ScanFrames
 from palmlock.pipeline.palm.scan import read_palm
 from palmlock.pipeline.palm.stacking import Looks
 from palmlock.pipeline.policy import SCANS_PER_TRY
@@ -85,7 +86,7 @@ def _recorded_roi(capture: Path) -> Roi | None:
             f"{capture} is not a scan in colour. Record it again with `palmlock test --record`."
         )
     model = calibration.scan_model(limits.near_mm, limits.far_mm)
-    return read_palm([np.asarray(frame, np.uint8) for frame in frames], model).roi
+    return read_palm(ScanFrames.of([np.asarray(frame, np.uint8) for frame in frames]), model).roi
 
 
 def count_strangers(hands: Sequence[Hand], progress: Progress) -> dict[str, Any]:

@@ -6,16 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from palmlock.pipeline.arrays import Floats, Mask
+from palmlock.pipeline.arrays import Floats, Mask, strips
 from palmlock.pipeline.fringes.patterns import Fringe
 from palmlock.pipeline.fringes.phase import DecodeError, Pixels, Wave, demodulate, fixes_mean
 from palmlock.pipeline.fringes.unwrap import unwrap
 
 MIN_AMPLITUDE = 5.0
 """In 8-bit counts, divided by the root of a period's steps. Below it the phase is mostly noise."""
-
-# Each strip's floats stay in the processor's cache, and no frame is ever converted whole.
-_STRIP_PX = 32_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ def decode(frames: Sequence[Pixels], fringes: Sequence[Fringe], extent_px: int, 
     fringes = [fringe for fringe in fringes if fringe.axis == axis]
     if not frames:
         raise DecodeError(f"no frame has fringes along the {axis} axis")
-    height, width = shape = frames[0].shape
+    shape = frames[0].shape
     # Sixteen-bit files may hold samples of any depth.
     full_scale = 255 if frames[0].dtype == np.uint8 else max(255, *(int(frame.max()) for frame in frames))
     result = Decoded(
@@ -58,9 +55,7 @@ def decode(frames: Sequence[Pixels], fringes: Sequence[Fringe], extent_px: int, 
         np.empty(shape, np.float32),
     )
     steps = Counter(fringe.period_px for fringe in fringes)
-    strip_rows = max(1, _STRIP_PX // width)
-    for top in range(0, height, strip_rows):
-        rows = slice(top, top + strip_rows)
+    for rows in strips(shape):
         found = waves([frame[rows] for frame in frames], fringes)
         result.coordinate_px[rows], valid = unwrap(
             [wave.turns for wave in found.values()], tuple(found), extent_px

@@ -61,4 +61,4 @@ def without_artefacts(patch: Patch) -> Floats:
     products = (bands @ bands.T).astype(np.float64)
     normal = products[1:, 1:] + np.diag(1e-4 * np.diag(products)[1:] + 1e-12)
     weights = floats(np.linalg.solve(normal, products[1:, 0]))
-    return floats(patch.height_mm - np.tensordot(weights, np.stack(terms), axes=1))
+    return floats(patch.height_mm - sum(map(np.multiply, weights, terms)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from palmlock.pipeline.arrays import Grey, Mask, floats, median, quantile
+from palmlock.pipeline.arrays import Grey, Mask, floats, median, quantile, strips
 from palmlock.pipeline.palm.placement import Placement, Vector
 from palmlock.pipeline.palm.posture import why_no_palm_shows
 from palmlock.pipeline.palm.silhouette import Point, Silhouette, clearance_px
@@ -119,7 +119,10 @@ def _silhouette(seen: Survey, blob: Blob) -> Silhouette:
     # A glint has no phase, but it is brighter than the palm, which a gap between fingers is not.
     glints = ~measured & (decoded.mean > _GLINT_RATIO * median(decoded.mean[blob.core]))
     glints &= cv2.morphologyEx(measured.view(np.uint8), cv2.MORPH_CLOSE, _WIDER_THAN_A_GLINT) > 0
-    surface = height_mm / _GROOVE_MM + cv2.log(np.maximum(decoded.mean, 1)) / _GROOVE_SHADE
+    surface = height_mm
+    for rows in strips(surface.shape):
+        shade = cv2.log(np.maximum(decoded.mean[rows], 1))
+        surface[rows] = height_mm[rows] / _GROOVE_MM + shade / _GROOVE_SHADE
     surface[glints] = _MAX_OFF_PLANE_MM * 2
     return Silhouette((measured | glints).view(np.uint8), floats(surface), blob.centre_px, blob.radius_px)
 

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Self
 
 import cv2
 import numpy as np
 
 from palmlock.pipeline.arrays import Floats, Grey, Mask, floats
 from palmlock.pipeline.fringes.decode import MIN_AMPLITUDE
-from palmlock.pipeline.fringes.patterns import FINE_STEPS
+from palmlock.pipeline.fringes.geometry import Geometry
+from palmlock.pipeline.fringes.patterns import Fringe
 from palmlock.pipeline.fringes.phase import Pixels
 from palmlock.pipeline.fringes.unwrap import refine
+from palmlock.pipeline.palm.motion import Drift
 from palmlock.pipeline.palm.placement import Placement
 from palmlock.pipeline.palm.survey import Survey
 from palmlock.pipeline.refusal import Refusal, UnusableScanError
@@ -45,8 +48,39 @@ def smoothed(values: Floats, valid: Mask, sigma_px: float = _SMOOTH_PX) -> Float
     return floats(cv2.pyrUp(small[..., 0] / np.maximum(small[..., 1], np.float32(1e-6))))
 
 
-def _window(seen: Survey, placement: Placement) -> tuple[slice, slice]:
-    """In the survey's pixels."""
+@dataclass(frozen=True)
+class Window:
+    """What resampling needs of a survey. Once it is cut out, the survey's large maps can be let go."""
+
+    placement: Placement
+    crops: Sequence[Grey]
+    """Of the fine frames, at their full resolution."""
+    origin_px: tuple[int, int]
+    estimate_px: Floats
+    """The survey's projector columns, each of whose pixels is `binning` of the crops' across."""
+    binning: int
+    geometry: Geometry
+    fringes: Sequence[Fringe]
+    drift: Drift
+
+    @classmethod
+    def of(cls, seen: Survey, placement: Placement) -> Self:
+        bounds = _bounds(seen, placement)
+        rows, columns = (slice(part.start * seen.binning, part.stop * seen.binning) for part in bounds)
+        return cls(
+            placement,
+            [frame[rows, columns] for frame in seen.working_frames],
+            (columns.start, rows.start),
+            seen.decoded.coordinate_px[bounds].copy(),
+            seen.binning,
+            seen.geometry,
+            seen.fringes,
+            seen.drift,
+        )
+
+
+def _bounds(seen: Survey, placement: Placement) -> tuple[slice, slice]:
+    """The rows and columns round the ROI, in the survey's pixels."""
     x, y, z = (axis[:: len(axis) - 1, :: len(axis) - 1] for axis in placement.grid_mm())
     columns, rows = seen.lens.to_pixels(floats(x / z), floats(y / z))
     margin_px = _WINDOW_MARGIN_MM * seen.lens.focal_px[0] / placement.centre_mm[2]
@@ -78,25 +112,23 @@ def _unclipped(crops: Sequence[Grey]) -> tuple[Sequence[Pixels], Mask]:
     return list(restored), lost
 
 
-def _decode_window(seen: Survey, window: tuple[slice, slice]) -> tuple[list[Floats], float]:
+def _decode(window: Window) -> tuple[list[Floats], float]:
     """Column, log amplitude, mean and validity, and the share of the window's middle that is saturated."""
-    rows, columns = (slice(part.start * seen.binning, part.stop * seen.binning) for part in window)
-    crops, saturated = _unclipped([frame[rows, columns] for frame in seen.working_frames[:FINE_STEPS]])
-    wave = seen.drift.fine_wave(crops, seen.fringes, seen.binning)
-    estimate_px = floats(cv2.resize(seen.decoded.coordinate_px[window], crops[0].shape[::-1]))
-    column_px, valid = refine(estimate_px, wave.turns, seen.fringes[0].period_px)
+    crops, saturated = _unclipped(window.crops)
+    wave = window.drift.fine_wave(crops, window.fringes, window.binning)
+    estimate_px = floats(cv2.resize(window.estimate_px, crops[0].shape[::-1]))
+    column_px, valid = refine(estimate_px, wave.turns, window.fringes[0].period_px)
     valid &= ~saturated & (wave.amplitude > MIN_AMPLITUDE)
     log_amplitude = floats(cv2.log(np.maximum(wave.amplitude, 1)))
     height, width = saturated.shape
     middle = saturated[height // 6 : -height // 6, width // 6 : -width // 6]
-    return [column_px, log_amplitude, wave.mean, floats(valid)], np.count_nonzero(middle) / max(
-        1, middle.size
-    )
+    saturated_share = np.count_nonzero(middle) / max(1, middle.size)
+    return [column_px, log_amplitude, wave.mean, floats(valid)], saturated_share
 
 
-def resample(seen: Survey, placement: Placement) -> Patch:
-    geometry, window = seen.geometry, _window(seen, placement)
-    layers, saturated_share = _decode_window(seen, window)
+def resample(window: Window) -> Patch:
+    geometry, placement = window.geometry, window.placement
+    layers, saturated_share = _decode(window)
     normal_x, normal_y, normal_z = placement.normal.tolist()
     plane_mm = float(placement.centre_mm @ placement.normal)
 
@@ -105,11 +137,8 @@ def resample(seen: Survey, placement: Placement) -> Patch:
     for _ in range(2):
         x, y, z = placement.grid_mm(form_mm)
         ray_x, ray_y = floats(x / z), floats(y / z)
-        across, down = geometry.camera.to_pixels(ray_x, ray_y)
-        across, down = (
-            floats(across - window[1].start * seen.binning),
-            floats(down - window[0].start * seen.binning),
-        )
+        pixels = geometry.camera.to_pixels(ray_x, ray_y)
+        across, down = (floats(axis - start) for axis, start in zip(pixels, window.origin_px, strict=True))
         column_px, log_amplitude, mean, validity = (
             floats(cv2.remap(layer, across, down, cv2.INTER_LINEAR)) for layer in layers
         )
@@ -120,7 +149,7 @@ def resample(seen: Survey, placement: Placement) -> Patch:
     valid &= np.abs(height_mm - form_mm) < _MAX_STEP_MM
     return Patch(
         height_mm=floats(np.where(valid, height_mm, form_mm)),
-        turns=floats(column_px / seen.fringes[0].period_px),
+        turns=floats(column_px / window.fringes[0].period_px),
         log_amplitude=log_amplitude,
         mean=mean,
         valid=valid,

@@ -14,11 +14,11 @@ from palmlock.pipeline.palm.artefacts import without_artefacts
 from palmlock.pipeline.palm.consistency import checked_drift
 from palmlock.pipeline.palm.frames import ScanFrames
 from palmlock.pipeline.palm.hand import NOTICED_BEYOND_MM, Blob, find_blob, place_roi
-from palmlock.pipeline.palm.resample import Patch, resample
+from palmlock.pipeline.palm.resample import Patch, Window, resample
 from palmlock.pipeline.palm.scattering import Crosstalk, measure_material
 from palmlock.pipeline.palm.survey import Survey, survey
 from palmlock.pipeline.refusal import Refusal, UnusableScanError
-from palmlock.pipeline.roi import Roi, levelled_picture
+from palmlock.pipeline.roi import Roi, Side, levelled_picture
 
 MAX_NOISE_MM = 0.3
 """As deep as a shallow crease, which then no longer shows."""
@@ -123,7 +123,8 @@ def _checked_roi(patch: Patch) -> Roi:
     return Roi.from_millimetres(without_artefacts(patch), levelled_picture(patch.mean), patch.valid)
 
 
-def _read_into(reading: Reading, frames: ScanFrames | Sequence[Grey], model: ScanModel) -> None:
+def _find_palm(reading: Reading, frames: ScanFrames, model: ScanModel) -> tuple[Window, Side | None]:
+    """Notes in the reading whether anything is there, and where."""
     seen = survey(frames, model.fringes, model.geometry)
     blob = find_blob(seen, model.far_mm)
     if blob is None:
@@ -131,14 +132,18 @@ def _read_into(reading: Reading, frames: ScanFrames | Sequence[Grey], model: Sca
         reading.occupied = refusal is not None
         raise UnusableScanError(refusal or Refusal.NO_PALM)
     reading.occupied = True
-    measures = reading.measures
     x_mm, y_mm = (blob.centre_px - seen.lens.centre_px) * blob.mm_per_px
-    measures.update(x_mm=float(x_mm), y_mm=float(y_mm), distance_mm=blob.distance_mm)
+    reading.measures.update(x_mm=float(x_mm), y_mm=float(y_mm), distance_mm=blob.distance_mm)
     _check_blob(seen, blob, model)
     seen = replace(seen, drift=checked_drift(seen, blob.core, blob.mm_per_px))
 
     placement, side = place_roi(seen, blob)
-    patch = resample(seen, placement)
+    return Window.of(seen, placement), side
+
+
+def _read_into(reading: Reading, frames: ScanFrames, model: ScanModel) -> None:
+    window, side = _find_palm(reading, frames, model)
+    patch, placement, measures = resample(window), window.placement, reading.measures
     roi = _checked_roi(patch)
     measures.update(
         tilt_deg=placement.tilt_deg,
@@ -147,9 +152,9 @@ def _read_into(reading: Reading, frames: ScanFrames | Sequence[Grey], model: Sca
     )
     _refuse_if(measures["noise_mm"] > MAX_NOISE_MM, Refusal.NOISY)
     material = measure_material(
-        seen.planes,
+        frames.small,
         model.fringes,
-        seen.geometry,
+        window.geometry,
         model.paper_contrast,
         model.crosstalk,
         placement.grid_mm(patch.height_mm),
@@ -160,7 +165,7 @@ def _read_into(reading: Reading, frames: ScanFrames | Sequence[Grey], model: Sca
     _refuse_if(not material.could_be_skin, Refusal.NOT_SKIN)
 
 
-def read_palm(frames: ScanFrames | Sequence[Grey], model: ScanModel) -> Reading:
+def read_palm(frames: ScanFrames, model: ScanModel) -> Reading:
     reading = Reading()
     try:
         _read_into(reading, frames, model)

@@ -49,6 +49,10 @@ class Silhouette:
     radius_px: float
     """Of the widest circle in the palm."""
 
+    def __post_init__(self) -> None:
+        # In place, because a copy would raise the daemon's peak of memory.
+        self.surface[self.outline == 0] = _OFF_THE_HAND
+
 
 @dataclass(frozen=True)
 class Upright:
@@ -69,19 +73,18 @@ def clearance_px(outline: Grey) -> Floats:
 
 def upright_views(hand: Silhouette) -> Iterator[Upright]:
     """One for each direction in which the fingers may lie, the likeliest first."""
-    surface = np.where(hand.outline, hand.surface, np.float32(_OFF_THE_HAND))
-    for angle in _directions_of_fingers(hand, surface):
+    for angle in _directions_of_fingers(hand):
         up_x, up_y = math.cos(angle), math.sin(angle)
         axes = np.array([[-up_y, -up_x], [up_x, -up_y]]) * hand.radius_px / RADIUS
         to_frame = np.column_stack([axes, hand.centre_px - axes @ (MIDDLE_COLUMN, MIDDLE_ROW)])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         drawn = floats(
-            cv2.warpAffine(surface, to_frame, (SIDE, SIDE), flags=flags, borderValue=(_OFF_THE_HAND,))
+            cv2.warpAffine(hand.surface, to_frame, (SIDE, SIDE), flags=flags, borderValue=(_OFF_THE_HAND,))
         )
         yield Upright(drawn > _OFF_THE_HAND / 2, _gaps_and_grooves(drawn), to_frame)
 
 
-def _directions_of_fingers(hand: Silhouette, surface: Floats) -> list[float]:
+def _directions_of_fingers(hand: Silhouette) -> list[float]:
     """The likeliest angle, and a rival if there is one, since a ribbed cuff can look like fingers.
 
     Circles round the palm cross most ridges of a finger's width on the fingers' side.
@@ -90,13 +93,13 @@ def _directions_of_fingers(hand: Silhouette, surface: Floats) -> list[float]:
         floats(middle + hand.radius_px * np.outer(_FINGER_RADII, wave(_ANGLES)))
         for middle, wave in zip(hand.centre_px, (np.cos, np.sin), strict=True)
     )
-    circles = floats(cv2.remap(surface, x, y, cv2.INTER_LINEAR, borderValue=(_OFF_THE_HAND,)))
+    circles = floats(cv2.remap(hand.surface, x, y, cv2.INTER_LINEAR, borderValue=(_OFF_THE_HAND,)))
     on_hand = cv2.remap(hand.outline, x, y, cv2.INTER_NEAREST)
     ridges = np.minimum(circles - _without_narrow(circles), 1) * on_hand
     # A finger runs on from circle to circle, and a bracelet's beads do not.
     ridges = cv2.morphologyEx(ridges, cv2.MORPH_OPEN, np.ones((3, 1), np.uint8))
     # Fingertips may be out of view while the thumb is not, so only what is in view counts.
-    height, width = surface.shape
+    height, width = hand.surface.shape
     in_view = ((x > 0) & (x < width) & (y > 0) & (y < height)).sum(axis=0)
     fingers = ridges.sum(axis=0) / np.maximum(in_view, len(_FINGER_RADII) // 3)
     # A wrist on the other side settles it where a thumb and two fingers might pass for the fingers.

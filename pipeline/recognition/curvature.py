@@ -20,8 +20,8 @@ _MAX_BEND = 4 << MEAN_BITS
 _METRIC_BITS = 10
 # (1 + slope^2)^-1.5 and ^-2 in 16 fractional bits, indexed by slope^2 in 10.
 _METRIC = range(1 << _METRIC_BITS, (9 << _METRIC_BITS) + 1)
-_MEAN_FACTOR = np.array([math.isqrt((1 << 62) // metric**3) for metric in _METRIC])
-_GAUSSIAN_FACTOR = np.array([(1 << 36) // metric**2 for metric in _METRIC])
+_MEAN_FACTOR = np.fromiter((math.isqrt((1 << 62) // metric**3) for metric in _METRIC), np.int32)
+_GAUSSIAN_FACTOR = np.fromiter(((1 << 36) // metric**2 for metric in _METRIC), np.int32)
 _PITCH_COUNTS = round(PITCH_MM / DEPTH_STEP_MM)
 _COUNTS_PER_MM = round(1 / DEPTH_STEP_MM)
 

@@ -10,7 +10,7 @@ from palmlock.pipeline.arrays import Mask
 
 Image = NDArray[np.int32]
 
-_SQUARES = np.arange(1 << 15) ** 2
+_SQUARES = np.arange(1 << 15, dtype=np.int32) ** 2
 
 
 def correlate(image: Image, down: Sequence[int], across: Sequence[int], stride: int = 1) -> Image:
@@ -50,4 +50,6 @@ def quantile(values: NDArray[np.signedinteger], percent: int) -> int:
 
 def square_root(values: NDArray[np.int64]) -> NDArray[np.int64]:
     """Rounded down, and at most 2^15 - 1."""
-    return np.searchsorted(_SQUARES, values, side="right") - 1
+    narrow = np.minimum(values, _SQUARES[-1]).astype(np.int32)
+    roots: NDArray[np.int64] = np.searchsorted(_SQUARES, narrow, side="right") - 1
+    return roots

@@ -78,7 +78,8 @@ class Gallery:
         """Drops the palm's templates, if it has any, and closes the gap."""
         if slots := self._slots_of(palm_id):
             for table in self._owners, self._sketches:
-                table[slots.start : -len(slots)] = table[slots.stop :]
+                # NumPy moves a flat array in place. With more axes it would copy all the sketches first.
+                table[slots.start : -len(slots)].ravel()[:] = table[slots.stop :].ravel()
             self._resize(self.template_count - len(slots))
             self._kept.pop(palm_id, None)
 

@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Annotated, get_args
 
 from msgspec import Meta
@@ -14,23 +14,20 @@ from palmlock.device.access.timekeeper import Timekeeper
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry, Note
 from palmlock.device.base.errors import BadInputError, PalmlockError
-from palmlock.device.base.text import iso_utc, printable
+from palmlock.device.base.text import iso_utc
 from palmlock.device.control.arguments import Arguments
 from palmlock.device.control.conversation import Conversation, Handler
 from palmlock.device.daemon.commands.alone import alone
 from palmlock.device.daemon.commands.people.advice import warn_of_weak_clock
-from palmlock.device.daemon.commands.progress import Progress
+from palmlock.device.daemon.commands.progress import Progress, report_lines
 from palmlock.device.people.backup import BackupReader, write_backup
 from palmlock.device.people.backup_format import SALT_BYTES
 from palmlock.device.people.listing import listed
 from palmlock.device.people.recovery import Draft, Recovery
 from palmlock.device.people.registry import Registry
-from palmlock.device.people.restore import Action, Restorer, Revival, Step
+from palmlock.device.people.restore import Action, Restorer, Revival, Step, Steps
 from palmlock.device.store.cipher import KEY_BYTES
 from palmlock.device.store.history import Logged
-
-_LINES_PER_REPORT = 500
-
 
 _Key = Annotated[str, Meta(pattern=rf"^[0-9a-f]{{{2 * KEY_BYTES}}}\Z")]
 
@@ -109,7 +106,7 @@ class BackupCommands:
                 self.registry.fit_lines()
             if not asked.dry_run:
                 self._acknowledge(conversation)
-        return {"applied": applied, "people": steps, "only_here": only_here}
+        return {"applied": applied, "people": map(Step._asdict, steps), "only_here": only_here}
 
     def _recover(self, conversation: Conversation) -> object:
         asked = _Confirmed.of(conversation.arguments)
@@ -132,15 +129,15 @@ def _describe(conversation: Conversation, draft: Draft | None) -> None:
         conversation.report(f"{draft.describe()}\nThe damaged files will be renamed to damaged-*.")
 
 
-def _preview(conversation: Conversation, made: str, steps: list[Step], only_here: list[str]) -> None:
+def _preview(conversation: Conversation, made: str, steps: Steps, only_here: list[str]) -> None:
     conversation.report(f"Backup of {made}:")
     changes = (
         f"  {step.action:6} {step.name}" + (f": {'; '.join(step.remarks)}" if step.remarks else "")
         for step in steps
         if step.changes or step.remarks
     )
-    lines = map(printable, chain(changes, (f"  stay   {label}: only on this door" for label in only_here)))
-    while some := list(islice(lines, _LINES_PER_REPORT)):
-        conversation.report("\n".join(some))
+    report_lines(
+        conversation, chain(changes, (f"  stay   {label}: only on this door" for label in only_here))
+    )
     counts = Counter(step.action for step in steps)
     conversation.report(", ".join(f"{counts[action]} to {action}" for action in get_args(Action)) + ".")

@@ -27,7 +27,7 @@ def plan_import(sheet: Sheet, roster: Roster, disable_missing: bool = False) -> 
     """Raises `BadInputError`, which names each wrong line."""
     steps, mistakes = [], []
     lines: dict[object, int] = {}
-    listed: set[str] = set()
+    found_by_name: set[str] = set()
     cards: dict[int, int] = {}
     unknown = Counter(name_key(row.terms["name"]) for row in sheet.rows() if not _numbered(row.terms, roster))
     for line, terms in sheet.rows():
@@ -42,17 +42,22 @@ def plan_import(sheet: Sheet, roster: Roster, disable_missing: bool = False) -> 
         except ValueError as error:
             mistakes.append(f"line {line}: {_in_words(error)}")
             continue
-        listed.add(after.uid)
+        if before and before.number is None:
+            found_by_name.add(before.uid)
         if after != before:
             steps.append(Step(before, after))
+
+    def is_listed(person: Person) -> bool:
+        return number_key(person.number) in lines if person.number else person.uid in found_by_name
+
     for card, line in () if mistakes else cards.items():
-        holders = [holder for holder in roster.with_card(card) if holder.uid not in listed]
+        holders = [holder for holder in roster.with_card(card) if not is_listed(holder)]
         mistakes += [f"line {line}: card {card} belongs to {quoted(holder.name)}." for holder in holders]
     if disable_missing and not lines:
         mistakes.append("The list has nobody in it, so everybody would be disabled. Is it complete?")
     if mistakes:
         raise refuse(mistakes)
-    missing = [p for p in roster.people() if p.number and p.enabled and p.uid not in listed]
+    missing = [p for p in roster.people() if p.number and p.enabled and not is_listed(p)]
     unchanged = len(lines) - len(steps)
     if disable_missing:
         return Plan([*steps, *(Step(person, person.disabled()) for person in missing)], unchanged, [])

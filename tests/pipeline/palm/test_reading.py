@@ -14,8 +14,9 @@ from palmlock.hal.mock.optics import RigSettings
 from palmlock.hal.mock.subject import Motion
 from palmlock.lab.mock_scanner import MockScanner
 from palmlock.pipeline.palm import artefacts
+from palmlock.pipeline.palm.frames import ScanFrames
 from palmlock.pipeline.palm.hand import find_blob, place_roi
-from palmlock.pipeline.palm.resample import resample
+from palmlock.pipeline.palm.resample import Window, resample
 from palmlock.pipeline.palm.scan import depth_noise_mm, read_palm
 from palmlock.pipeline.palm.stacking import stacked
 from palmlock.pipeline.palm.survey import survey
@@ -53,9 +54,10 @@ def recogniser():
 def patches(scanner, *bursts):
     """All on the first one's grid."""
     model = scanner.head.model
-    seen = survey(bursts[0].planes, model.fringes, model.geometry)
+    seen = survey(ScanFrames.of(bursts[0].planes), model.fringes, model.geometry)
     placement, _ = place_roi(seen, find_blob(seen, model.far_mm))
-    return [resample(survey(burst.planes, model.fringes, model.geometry), placement) for burst in bursts]
+    surveys = (survey(ScanFrames.of(burst.planes), model.fringes, model.geometry) for burst in bursts)
+    return [resample(Window.of(each, placement)) for each in surveys]
 
 
 @pytest.mark.parametrize("camera_px", [(1280, 1024), (728, 544)])
@@ -156,9 +158,11 @@ def test_a_scan_that_cannot_be_judged_says_what_to_do(scanner, make, refusal):
 def test_sunlight_and_darkness_are_refused(scanner):
     assert mock_scanner(ambient=6).scan(subject()).reading.refusal is Refusal.TOO_BRIGHT
     frames = scanner.scan(subject()).burst.planes
-    assert read_palm([frame // 8 for frame in frames], scanner.head.model).refusal is Refusal.TOO_DARK
+    dim = ScanFrames.of([frame // 8 for frame in frames])
+    assert read_palm(dim, scanner.head.model).refusal is Refusal.TOO_DARK
     for level in (0, 255):
-        assert read_palm([np.full_like(frame, level) for frame in frames], scanner.head.model).roi is None
+        plain = ScanFrames.of([np.full_like(frame, level) for frame in frames])
+        assert read_palm(plain, scanner.head.model).roi is None
 
 
 def test_an_empty_hood_in_a_bright_room_is_empty():
@@ -175,7 +179,7 @@ def test_a_glove_is_featureless(scanner):
 def test_a_frame_that_saw_two_patterns_is_never_decoded_as_good(scanner, index, pose):
     frames = scanner.scan(still(subject(seed=pose))).burst.planes
     frames[index] = np.rint(0.6 * frames[index] + 0.4 * frames[index - 1]).astype(np.uint8)
-    reading = read_palm(frames, scanner.head.model)
+    reading = read_palm(ScanFrames.of(frames), scanner.head.model)
     assert (reading.occupied, reading.roi) == (True, None)
     assert reading.refusal in (Refusal.MIXED_FRAME, Refusal.MOVED)
 

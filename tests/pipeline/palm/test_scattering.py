@@ -10,6 +10,7 @@ from palmlock.device.scanning.recogniser import Recogniser
 from palmlock.hal.mock.materials import PAPER_SCATTERING_PER_MM, Skin, painted, tinted
 from palmlock.hal.mock.subject import Motion
 from palmlock.pipeline import material
+from palmlock.pipeline.palm.frames import ScanFrames
 from palmlock.pipeline.palm.scan import read_palm
 from palmlock.pipeline.policy import Policy
 from palmlock.pipeline.recognition import masses
@@ -30,7 +31,7 @@ def scanned(held, **settings):
     """The frames, and the model to read them with."""
     scanner = mock_scanner(**settings)
     scanner.head.keep_whole_frames = True
-    return scanner.scan(held).burst.planes, scanner.head.model
+    return ScanFrames.of(scanner.scan(held).burst.planes), scanner.head.model
 
 
 @cache

@@ -1,8 +1,9 @@
 """The commands that import and export the staff list."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import eq
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -10,10 +11,11 @@ from msgspec import Meta
 from palmlock.device.base.codes import Event
 from palmlock.device.base.entries import Entry, Note
 from palmlock.device.base.errors import PalmlockError
-from palmlock.device.base.text import printable, quoted
+from palmlock.device.base.text import quoted
 from palmlock.device.control.arguments import Arguments
 from palmlock.device.control.conversation import Conversation, Handler
 from palmlock.device.daemon.commands.people.advice import Advice
+from palmlock.device.daemon.commands.progress import report_lines
 from palmlock.device.links.site.membership import Membership
 from palmlock.device.people.differences import differences, edit_entry
 from palmlock.device.people.person import Person
@@ -60,11 +62,10 @@ class StaffCommands:
         sheet = Sheet(wanted.file.read(MAX_BYTES + 1), wanted.encoding, wanted.dates)
         revision = self.registry.revision
         plan = plan_import(sheet, roster, wanted.disable_missing)
-        people = list(map(_preview, plan.steps))
-        conversation.report(_in_words(people, plan, sheet.ignored_columns))
+        report_lines(conversation, _in_words(plan, sheet.ignored_columns))
         self.advice.warn_if_clock_is_needed(conversation, (step.after for step in plan.steps))
         reply = {
-            "people": people,
+            "people": map(_preview, plan.steps),
             "unchanged": plan.unchanged,
             "missing": [person.number for person in plan.missing],
             "applied": False,
@@ -77,7 +78,7 @@ class StaffCommands:
             steps = plan.steps
             if self.registry.revision != revision:
                 steps = plan_import(sheet, roster, wanted.disable_missing).steps
-            if steps is not plan.steps and list(map(_preview, steps)) != people:
+            if steps is not plan.steps and not _look_alike(steps, plan.steps):
                 raise PalmlockError("The people have changed since the preview. Import the list again.")
             conversation.check_connected()
             self.registry.save_all([Change(step.after, _entry(step)) for step in steps])
@@ -104,23 +105,26 @@ def _preview(step: Step) -> dict[str, Any]:
     }
 
 
-def _in_words(people: list[dict[str, Any]], plan: Plan, ignored_columns: list[str]) -> str:
-    lines = [f"Ignored columns: {', '.join(map(quoted, ignored_columns))}."] if ignored_columns else []
-    for person in people:
+def _look_alike(steps: list[Step], others: list[Step]) -> bool:
+    return len(steps) == len(others) and all(map(eq, map(_preview, steps), map(_preview, others)))
+
+
+def _in_words(plan: Plan, ignored_columns: list[str]) -> Iterator[str]:
+    if ignored_columns:
+        yield f"Ignored columns: {', '.join(map(quoted, ignored_columns))}."
+    for person in map(_preview, plan.steps):
         changes = (
             f"{term.removeprefix('valid_')} "
             + (f"{_value(change['old'])} -> " if person["action"] == "update" else "")
             + _value(change["new"])
             for term, change in person["changes"].items()
         )
-        who = f"{person['action']:<7}{person['number'] or '-':<10} {person['name']}"
-        lines.append(printable("; ".join([who, *changes])))
-    lines += [printable(f"{'absent':<7}{person.number:<10} {person.name}") for person in plan.missing]
-    added = sum(person["action"] == "add" for person in people)
-    lines.append(f"To add: {added}. To update: {len(people) - added}. Unchanged: {plan.unchanged}.")
+        yield "; ".join([f"{person['action']:<7}{person['number'] or '-':<10} {person['name']}", *changes])
+    yield from (f"{'absent':<7}{person.number:<10} {person.name}" for person in plan.missing)
+    added = sum(step.before is None for step in plan.steps)
+    yield f"To add: {added}. To update: {len(plan.steps) - added}. Unchanged: {plan.unchanged}."
     if plan.missing:
-        lines.append(f"Absent from the list, and still let in: {len(plan.missing)}. See --disable-missing.")
-    return "\n".join(lines)
+        yield f"Absent from the list, and still let in: {len(plan.missing)}. See --disable-missing."
 
 
 def _value(value: object) -> str:
