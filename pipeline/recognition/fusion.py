@@ -24,9 +24,10 @@ _TRUST = np.array(
         for quality in range(FULL_QUALITY + 1)
     ]
 )
-# Between the sources' scores of strangers, in sixteenths, rounded up. That of the two curvatures is 10 over
-# all strangers, but the highest score high on both, and at 12 more of them passed Verify than predicted.
-_CORRELATION = np.array([[16, 15, 6], [15, 16, 6], [6, 6, 16]])
+# Between the sources' scores of strangers, in sixteenths. Over all strangers it is 10 for the two
+# curvatures, and 5 with texture. But palms whose main lines are alike score high on every source, and those
+# make the tail that the thresholds must cover.
+_CORRELATION = np.array([[16, 15, 11], [15, 16, 11], [11, 11, 16]])
 
 
 def trust_in(qualities: ArrayLike) -> Integers:

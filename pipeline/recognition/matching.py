@@ -12,7 +12,7 @@ from palmlock.pipeline.recognition.template import LAYOUTS, Template
 STRANGER_DISTANCE = {
     Source.MEAN_CURVATURE: (2601, 40),
     Source.GAUSSIAN_CURVATURE: (2606, 43),
-    Source.TEXTURE: (2526, 23),
+    Source.TEXTURE: (2542, 22),
 }
 
 _NATURAL_RIPPLE_PERCENT, _RIPPLE_PERCENT_PER_SIGMA = 50, 50

@@ -21,7 +21,7 @@ LAYOUTS = {
     Source.GAUSSIAN_CURVATURE: Layout(
         blocks=7, reach=7, stiffness=4, wavelength=7.2, width=2.0, length=3.9, radius=7
     ),
-    Source.TEXTURE: Layout(blocks=7, reach=9, stiffness=2, wavelength=5.2, width=1.25, length=2.0, radius=4),
+    Source.TEXTURE: Layout(blocks=7, reach=9, stiffness=2, wavelength=5.2, width=1.25, length=3.0, radius=6),
 }
 SKETCH_LAYOUT = Layout(blocks=3, reach=4, stiffness=3, wavelength=4.6, width=1.2, length=1.9, radius=4)
 
