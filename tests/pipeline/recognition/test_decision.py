@@ -135,7 +135,8 @@ def test_a_spoiled_source_leaves_more_on_the_whole_frame():
 def test_noisy_depth_and_a_dirty_picture_together_beat_either_alone():
     depth, light = layers(1, 5, noise_mm=0.17)
     dirt = field(np.random.default_rng(0), 1.5) > 0.5
-    scores = decide(roi_of(depth, light * (1 - 0.5 * dirt)), gallery_of(range(3)), POLICY).scores
+    picture = light * (1 - 0.5 * dirt) + noise(4)  # about as poor as the depth
+    scores = decide(roi_of(depth, picture), gallery_of(range(3)), POLICY).scores
     assert scores["fused"] > max(scores["mean_curvature"], scores["texture"])
 
 
