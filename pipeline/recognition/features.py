@@ -26,7 +26,7 @@ _CLEAR_OF_THE_RIM = np.pad(np.ones((SIDE - 3, SIDE - 3), np.bool_), (2, 1))
 _LOG = np.rint(1024 * np.log(np.arange(256) + 8.0)).astype(np.int32)
 _DARKEST, _BRIGHTEST = 6, 253
 
-_STAIN_STEP, _STAIN_RATIO = 160, 7
+_STAIN_STEP, _STAIN_RATIO = 160, 5
 """A stain's edge steps by more than a sixth of the light, and by this many times the palm's grain."""
 _SPOT_RATIO, _SPECK_RADIUS = 8, 2
 """A speck in the picture bends this many times more than is usual."""

@@ -27,7 +27,7 @@ _TRUST = np.array(
 # Between the sources' scores of strangers, in sixteenths. Over all strangers it is 10 for the two
 # curvatures, and 5 with texture. But palms whose main lines are alike score high on every source, and those
 # make the tail that the thresholds must cover.
-_CORRELATION = np.array([[16, 15, 11], [15, 16, 11], [11, 11, 16]])
+_CORRELATION = np.array([[16, 15, 9], [15, 16, 9], [9, 9, 16]])
 
 
 def trust_in(qualities: ArrayLike) -> Integers:
