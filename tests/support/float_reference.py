@@ -47,7 +47,7 @@ def levelled(bend, known, clip):
 def picture_bends(shade):
     """uu, uv and vv of the picture with the edges of its stains levelled, and where they are known."""
     step = np.pad(2 * sum(map(abs, np.gradient(shade)))[1:-1, 1:-1], 1)
-    clear = step <= max(160 / 1024, 7 * np.quantile(step, 0.3))
+    clear = step <= max(160 / 1024, 5 * np.quantile(step, 0.3))
 
     def levelled_rows(image, clear):
         return np.pad(np.cumsum(np.diff(image) * (clear[:, 1:] & clear[:, :-1]), axis=1), [(0, 0), (1, 0)])

@@ -82,7 +82,7 @@ def test_the_same_roi_always_gives_the_same_code_and_scores():
         scores.by_source.ravel().tolist(),
         scores.fused().tolist(),
     )
-    assert found == (6, "69b53323109ea14b", [10784, 10001, 17419], [15205])
+    assert found == (6, "042c2d433a015323", [10784, 10001, 17349], [15763])
 
 
 def test_no_table_entry_is_near_enough_to_a_tie_for_another_machine_to_round_it_otherwise():
