@@ -8,8 +8,8 @@ from palmlock.device.scanning.calibration import Calibration
 from palmlock.pipeline.arrays import green_of
 from palmlock.pipeline.calibrating.errors import CalibrationError
 from palmlock.pipeline.calibrating.hood import SHARPNESS_STEPS, Hood, describe_hood, hood_fringes
+from palmlock.pipeline.palm.blobs import find_blobs
 from palmlock.pipeline.palm.frames import ScanFrames
-from palmlock.pipeline.palm.hand import find_blob
 from palmlock.pipeline.palm.survey import survey
 
 _SCANS = 3
@@ -30,7 +30,7 @@ def look_at_hood(calibrator: Calibrator, calibration: Calibration, reach: ScanSe
         totals += [green_of(planes) for planes in calibrator.scan(fringes)]
     frames = [np.asarray(np.rint(total / _SCANS), np.uint8) for total in totals]
     seen = survey(ScanFrames.of(frames[:-SHARPNESS_STEPS]), fringes[:-SHARPNESS_STEPS], calibration.geometry)
-    if blob := find_blob(seen, reach.far_mm):
+    if blob := next(find_blobs(seen, reach.far_mm), None):
         raise HoodOccupiedError(f"Something is within reach, {blob.distance_mm:.0f} mm from the camera.")
     palm_mm = (reach.near_mm + reach.far_mm) / 2
     return describe_hood(seen, frames, fringes, calibrator.brightness, calibrator.gain, palm_mm)

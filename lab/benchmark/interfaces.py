@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -20,6 +20,7 @@ from palmlock.lab.daemon_process import DaemonProcess
 OWNER = "owner"
 
 _WARM_UP_TRIES = 10
+_TRIES_PER_YARDSTICK = 4
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -53,12 +54,19 @@ def _decision_ms(daemon: DaemonProcess, recording: str, quiet_s: float) -> float
     return 1000 * elapsed_s
 
 
-def time_door(daemon: DaemonProcess, recordings: Recordings, tries: int) -> dict[str, Any]:
+def time_door(
+    daemon: DaemonProcess, recordings: Recordings, tries: int, yardsticks: Sequence[Callable[[], None]]
+) -> dict[str, Any]:
+    """`yardsticks` are run between the tries, to time what the decisions will be compared with."""
     daemon.ask("mock_present", hand=recordings.enrolment, for_enroll=True)
     enrolment_s = seconds(lambda: daemon.ask("enroll", name=OWNER, yes=True))
     # Asking for the status in mid-decision would take the one core away from it.
     quiet_s = 1.2 * min(seconds(lambda: _decision_ms(daemon, recordings.genuine[0], 0)) for _ in range(2))
-    times_ms = [_decision_ms(daemon, scan, quiet_s) for scan in islice(cycle(recordings.genuine), tries)]
+    times_ms = []
+    for number, scan in enumerate(islice(cycle(recordings.genuine), tries)):
+        times_ms.append(_decision_ms(daemon, scan, quiet_s))
+        for yardstick in yardsticks if number % _TRIES_PER_YARDSTICK == 0 else ():
+            yardstick()
     daemon.present(hand=[recordings.stranger])
     daemon.move_on()
     return {

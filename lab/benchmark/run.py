@@ -16,9 +16,16 @@ import cv2
 from palmlock.device.base.sample import Sample
 from palmlock.lab.benchmark.footprint import MemoryWatch
 from palmlock.lab.benchmark.interfaces import command_s, growth_mb, seconds, time_commands, time_door
-from palmlock.lab.benchmark.material import Recordings, fill_store, filler_palms, record_scans, write_crops
+from palmlock.lab.benchmark.material import (
+    SCANS_PER_PALM,
+    Recordings,
+    fill_store,
+    filler_palms,
+    record_scans,
+    write_crops,
+)
 from palmlock.lab.benchmark.site import QUICK_SITE, SiteScope, time_site
-from palmlock.lab.benchmark.stages import time_decoders, time_stages
+from palmlock.lab.benchmark.stages import Laps, decoders, peer_decode_ms, stages
 from palmlock.lab.benchmark.timing import HEADLINE, model_waits
 from palmlock.lab.daemon_process import DaemonProcess, running_daemon
 
@@ -50,8 +57,14 @@ QUICK = Scope(
 
 
 def _time_size(
-    folder: Path, palms: int, scope: Scope, recordings: Recordings, fillers: Sequence[Sequence[Sample]]
+    folder: Path,
+    palms: int,
+    scope: Scope,
+    recordings: Recordings,
+    fillers: Sequence[Sequence[Sample]],
+    laps: Sequence[Laps],
 ) -> dict[str, Any]:
+    """The laps are run between the tries of the headline size."""
     headline = palms == scope.palms[1]
     fill_store(folder / "state", palms - 1, fillers, scope.events if headline else 0)
     settings = {"hardware": "replay", "replay": {"captures": [recordings.stranger]}}
@@ -60,7 +73,7 @@ def _time_size(
         daemon.await_ready()
         result: dict[str, Any] = {"ready_s": time.perf_counter() - started_s}
         daemon.await_status(lambda status: status["tries"])
-        result |= time_door(daemon, recordings, scope.tries)
+        result |= time_door(daemon, recordings, scope.tries, [each.run for each in laps if headline])
         if headline:
             result["growth_mb"] = growth_mb(daemon, recordings, scope.soak_scans)
         result["commands_s"] = time_commands(daemon, folder)
@@ -90,28 +103,27 @@ def run_benchmark(scope: Scope, tell: Callable[[str], None]) -> dict[str, Any]:
         folder = Path(scratch)
         tell("Recording scans of generated hands")
         recordings, fillers = record_scans(folder), filler_palms()
-        tell("Timing the decoders and the stages")
-        repeats = min(scope.tries, 21)
-        decoders = time_decoders(repeats)
-        stages_ms, search_us = time_stages(recordings, scope.palms[2], fillers, repeats)
+        laps = Laps(decoders()), Laps(stages(recordings, scope.palms[2], fillers))
         tell("Modelling the wait for a scan")
         waits = model_waits(scope.timed_hands, scope.timed_cases)
         sizes = {}
         for palms in scope.palms:
             tell(f"Timing the daemon with {palms:,} palms")
-            sizes[palms] = _time_size(folder / f"door-{palms}", palms, scope, recordings, fillers)
+            sizes[palms] = _time_size(folder / f"door-{palms}", palms, scope, recordings, fillers, laps)
         tell("Timing the tools")
         tools_s = _time_tools(folder, scope, recordings)
     headline = sizes[scope.palms[1]]
+    decoders_ms, stages_ms = (each.medians_ms() for each in laps)
     return {
         "machine": f"{platform.machine()}, Python {platform.python_version()}, one core",
         "palms": scope.palms[1],
         "decision_ms": headline["decision_ms"],
         "rest_to_last_frame_ms": waits[HEADLINE]["median_ms"],
-        **decoders,
+        **decoders_ms,
+        "fringes_decode_ms": peer_decode_ms(),
         "peak_rss_mb": headline["peak_rss_mb"],
         "own_memory_mb": sizes[scope.palms[2]]["own_memory_mb"],
-        "search_us_per_template": search_us,
+        "search_us_per_template": 1000 * stages_ms["search"] / (scope.palms[2] * SCANS_PER_PALM),
         "template_bytes": len(fillers[0][0].template),
         "soak_scans": scope.soak_scans,
         "stages_ms": stages_ms,

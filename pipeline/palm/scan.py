@@ -11,9 +11,10 @@ from palmlock.pipeline.fringes.decode import decode
 from palmlock.pipeline.fringes.geometry import Geometry, pixel_rays
 from palmlock.pipeline.fringes.patterns import FINE_STEPS, Fringe
 from palmlock.pipeline.palm.artefacts import without_artefacts
+from palmlock.pipeline.palm.blobs import NOTICED_BEYOND_MM, Blob
 from palmlock.pipeline.palm.consistency import checked_drift
 from palmlock.pipeline.palm.frames import ScanFrames
-from palmlock.pipeline.palm.hand import NOTICED_BEYOND_MM, Blob, find_blob, place_roi
+from palmlock.pipeline.palm.hand import find_hand, place_roi
 from palmlock.pipeline.palm.resample import Patch, Window, resample
 from palmlock.pipeline.palm.scattering import Crosstalk, measure_material
 from palmlock.pipeline.palm.survey import Survey, survey
@@ -126,18 +127,18 @@ def _checked_roi(patch: Patch) -> Roi:
 def _find_palm(reading: Reading, frames: ScanFrames, model: ScanModel) -> tuple[Window, Side | None]:
     """Notes in the reading whether anything is there, and where."""
     seen = survey(frames, model.fringes, model.geometry)
-    blob = find_blob(seen, model.far_mm)
-    if blob is None:
+    hand = find_hand(seen, model.far_mm)
+    if hand is None:
         refusal = _what_else_is_there(seen, model.far_mm)
         reading.occupied = refusal is not None
         raise UnusableScanError(refusal or Refusal.NO_PALM)
-    reading.occupied = True
+    reading.occupied, blob = True, hand.blob
     x_mm, y_mm = (blob.centre_px - seen.lens.centre_px) * blob.mm_per_px
     reading.measures.update(x_mm=float(x_mm), y_mm=float(y_mm), distance_mm=blob.distance_mm)
     _check_blob(seen, blob, model)
     seen = replace(seen, drift=checked_drift(seen, blob.core, blob.mm_per_px))
 
-    placement, side = place_roi(seen, blob)
+    placement, side = place_roi(seen, hand)
     return Window.of(seen, placement), side
 
 

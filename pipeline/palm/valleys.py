@@ -8,6 +8,7 @@ import cmath
 import math
 from dataclasses import dataclass
 from itertools import combinations
+from operator import itemgetter
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -29,6 +30,8 @@ from palmlock.pipeline.roi import Side
 _VALLEYS_ACROSS_THE_PALM = (0.24, 0.76)
 _MAX_CANDIDATES = 9
 """Every three of them are tried, so a ragged outline must not supply many."""
+_CLEAR_FIT = 0.5
+"""Valleys that fit worse than this may be a bracelet's, so the hand's other end is looked at too."""
 _CLEAR_SIDE = 0.15
 """A thumb that stands out by less area than this, in square radii, may be on either side."""
 
@@ -47,14 +50,16 @@ class Valleys:
 
 def find_valleys(hand: Silhouette) -> Valleys:
     """Always gives an answer. Where no valley shows, it takes the place at which hands usually have one."""
-    views, tips = [], None
+    fits = []
     for view in upright_views(hand):
-        views.append(view)
-        if (tips := _outer_of_three(view.cuts)) is not None:
+        fits.append((*_outer_of_three(view.cuts), view))
+        if fits[-1][0] < _CLEAR_FIT:
             break
-    all_seen = tips is not None
-    if tips is None:
-        view, tips = views[0], _where_usual(views[0])
+    misfit, tips, view = min(fits, key=itemgetter(0))
+    all_seen = misfit <= 1
+    if not all_seen:
+        *_, view = fits[0]
+        tips = _where_usual(view)
     edges = _edges(view.cuts, tips)
     left_px, right_px = tips @ view.to_frame[:, :2].T + view.to_frame[:, 2]
     width_px = (edges[1] - edges[0]) * hand.radius_px / RADIUS
@@ -71,8 +76,8 @@ def _front_rows(cuts: Mask) -> NDArray[np.intp]:
     return MIDDLE_ROW - _free_run(cuts[MIDDLE_ROW::-1].T)
 
 
-def _outer_of_three(cuts: Mask) -> NDArray[np.float64] | None:
-    """The outer two of three valleys that lie as those between four fingers do, if any three do."""
+def _outer_of_three(cuts: Mask) -> tuple[float, NDArray[np.float64]]:
+    """Of the three valleys that lie most like those between four fingers, the misfit and the outer two."""
     front_rows, reach = _front_rows(cuts), round(0.3 * RADIUS)
     # A valley is lower than the columns beside it, and has a finger's wall close by on each side.
     windows = sliding_window_view(np.pad(front_rows, reach, constant_values=MIDDLE_ROW), 2 * reach + 1)
@@ -80,8 +85,8 @@ def _outer_of_three(cuts: Mask) -> NDArray[np.float64] | None:
     wall_rows = np.maximum(windows[:, :reach].min(axis=1), windows[:, reach:].min(axis=1))
     walled = (front_rows - wall_rows > 0.2 * RADIUS) & (front_rows < MIDDLE_ROW - 0.2 * RADIUS)
     bottoms = [_bottom(front_rows, column) for column in np.flatnonzero(lowest & walled)[:_MAX_CANDIDATES]]
-    best = min(combinations(bottoms, 3), key=_unlike_fingers, default=None)
-    return None if best is None or _unlike_fingers(best) > 1 else np.array(best[::2])
+    best = min(combinations(bottoms, 3), key=_unlike_fingers, default=())
+    return _unlike_fingers(best) if best else math.inf, np.array(best[::2])
 
 
 def _unlike_fingers(bottoms: tuple[Point, ...]) -> float:

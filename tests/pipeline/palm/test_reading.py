@@ -15,7 +15,7 @@ from palmlock.hal.mock.subject import Motion
 from palmlock.lab.mock_scanner import MockScanner
 from palmlock.pipeline.palm import artefacts
 from palmlock.pipeline.palm.frames import ScanFrames
-from palmlock.pipeline.palm.hand import find_blob, place_roi
+from palmlock.pipeline.palm.hand import find_hand, place_roi
 from palmlock.pipeline.palm.resample import Window, resample
 from palmlock.pipeline.palm.scan import depth_noise_mm, read_palm
 from palmlock.pipeline.palm.stacking import stacked
@@ -55,7 +55,7 @@ def patches(scanner, *bursts):
     """All on the first one's grid."""
     model = scanner.head.model
     seen = survey(ScanFrames.of(bursts[0].planes), model.fringes, model.geometry)
-    placement, _ = place_roi(seen, find_blob(seen, model.far_mm))
+    placement, _ = place_roi(seen, find_hand(seen, model.far_mm))
     surveys = (survey(ScanFrames.of(burst.planes), model.fringes, model.geometry) for burst in bursts)
     return [resample(Window.of(each, placement)) for each in surveys]
 
@@ -109,6 +109,14 @@ def test_the_owner_is_recognised_in_hard_conditions_and_a_stranger_is_not(scanne
 def test_a_hand_of_any_kind_is_enrolled_as_it_is_and_opens(scanner, trait):
     later = scanner.scan(subject(conditions=(trait, "relaxed")))
     assert attempt(scanner.head, later, enrolled(mock_scanner(), (trait,), scans=2).decide).result == 7
+
+
+def test_a_sleeve_that_is_wider_than_the_palm_is_not_taken_for_it(scanner):
+    recogniser = enrolled(mock_scanner(), ("small-hand",), scans=2)
+    for seed in range(4):
+        reading = scanner.scan(subject(conditions=("small-hand", "sleeve"), seed=seed)).reading
+        assert reading.refusal is None
+        assert recogniser.decide(reading.roi, None).candidate == 7
 
 
 def test_samples_that_a_glint_clipped_are_restored(scanner):
