@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Self
 
 import cv2
@@ -112,8 +112,19 @@ def _unclipped(crops: Sequence[Grey]) -> tuple[Sequence[Pixels], Mask]:
     return list(restored), lost
 
 
-def _decode(window: Window) -> tuple[list[Floats], float]:
-    """Column, log amplitude, mean and validity, and the share of the window's middle that is saturated."""
+@dataclass(frozen=True)
+class _Layers:
+    """What was measured at each of the window's pixels."""
+
+    column_px: Floats
+    log_amplitude: Floats
+    mean: Floats
+    validity: Floats
+    saturated_share: float
+    """Of the window's middle."""
+
+
+def _decode(window: Window) -> _Layers:
     crops, saturated = _unclipped(window.crops)
     wave = window.drift.fine_wave(crops, window.fringes, window.binning)
     estimate_px = floats(cv2.resize(window.estimate_px, crops[0].shape[::-1]))
@@ -123,12 +134,12 @@ def _decode(window: Window) -> tuple[list[Floats], float]:
     height, width = saturated.shape
     middle = saturated[height // 6 : -height // 6, width // 6 : -width // 6]
     saturated_share = np.count_nonzero(middle) / max(1, middle.size)
-    return [column_px, log_amplitude, wave.mean, floats(valid)], saturated_share
+    return _Layers(column_px, log_amplitude, wave.mean, floats(valid), saturated_share)
 
 
 def resample(window: Window) -> Patch:
     geometry, placement = window.geometry, window.placement
-    layers, saturated_share = _decode(window)
+    layers = _decode(window)
     normal_x, normal_y, normal_z = placement.normal.tolist()
     plane_mm = float(placement.centre_mm @ placement.normal)
 
@@ -139,20 +150,20 @@ def resample(window: Window) -> Patch:
         ray_x, ray_y = floats(x / z), floats(y / z)
         pixels = geometry.camera.to_pixels(ray_x, ray_y)
         across, down = (floats(axis - start) for axis, start in zip(pixels, window.origin_px, strict=True))
-        column_px, log_amplitude, mean, validity = (
-            floats(cv2.remap(layer, across, down, cv2.INTER_LINEAR)) for layer in layers
-        )
+        sample = partial(cv2.remap, map1=across, map2=down, interpolation=cv2.INTER_LINEAR)
+        column_px, validity = floats(sample(layers.column_px)), sample(layers.validity)
         depth_mm = geometry.depth_mm(ray_x, ray_y, column_px)
         height_mm = floats(depth_mm * (ray_x * normal_x + ray_y * normal_y + normal_z) - plane_mm)
         valid = (validity > 0.98) & (np.abs(height_mm) < _MAX_HEIGHT_MM)
         form_mm = smoothed(height_mm, valid)
     valid &= np.abs(height_mm - form_mm) < _MAX_STEP_MM
+    mean = floats(sample(layers.mean))
     return Patch(
         height_mm=floats(np.where(valid, height_mm, form_mm)),
         turns=floats(column_px / window.fringes[0].period_px),
-        log_amplitude=log_amplitude,
+        log_amplitude=floats(sample(layers.log_amplitude)),
         mean=mean,
         valid=valid,
-        saturated_share=saturated_share,
+        saturated_share=layers.saturated_share,
         outside_share=float(np.mean(mean == 0)),
     )

@@ -42,7 +42,7 @@ def _mend(decoded: Decoded, period_px: float) -> None:
     """A crease that slid between frames puts a thin line on the wrong fringe. Its neighbours outvote it."""
     coordinate_px, valid = decoded.coordinate_px, decoded.valid
     consensus_px = floats(cv2.medianBlur(coordinate_px, 5))
-    among_valid = cv2.medianBlur(valid.view(np.uint8), 5) > 0
+    among_valid = cv2.blur(valid.view(np.uint8), (5, 5), borderType=cv2.BORDER_REPLICATE) > 0
     for rows in strips(valid.shape):
         coordinate_px[rows], clear = refine(
             consensus_px[rows], floats(coordinate_px[rows] / period_px), period_px
