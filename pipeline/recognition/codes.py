@@ -1,4 +1,4 @@
-"""Bit codes: each block of 8x8 samples is one word, and each sample the sign of one line filter."""
+"""Bit codes: a word holds a block of 8x8 samples, and each bit the sign of one line filter there."""
 
 import math
 from dataclasses import dataclass
@@ -34,6 +34,8 @@ class Layout:
     length: float
     radius: int
     """Of the filters' window."""
+    planes: int = 1
+    """The words for each block. A second one holds the filters at right angles to those of the first."""
 
     def filters(self) -> NDArray[np.float64]:
         """Even Gabor filters that ignore a constant."""
@@ -86,17 +88,20 @@ def line_responses(image: Image, layout: Layout) -> Image:
 
 
 def shifted_words(bits: Mask, layout: Layout) -> Words:
-    """Block row x block column x shift down x shift across. The unshifted words are the stored code."""
+    """Plane x block row x block column x shift down x shift across. The unshifted words are stored."""
     side, reach = bits.shape[1], layout.reach
     first = (side - layout.blocks * BLOCK) // 2
     span = (layout.blocks - 1) * BLOCK + 2 * reach + 1
     # Beyond the image lies a chequer, with which any palm's code agrees on about half of its bits.
-    planes = np.empty((ORIENTATIONS, side + 2 * reach, side + 2 * reach), np.uint8)
-    planes[:] = np.arange(ORIENTATIONS)[:, None, None] % 2
-    planes[:, reach : reach + side, reach : reach + side] = bits
+    padded = np.empty((ORIENTATIONS, side + 2 * reach, side + 2 * reach), np.uint8)
+    padded[:] = np.arange(ORIENTATIONS)[:, None, None] % 2
+    padded[:, reach : reach + side, reach : reach + side] = bits
     rows, columns = first + np.indices((BLOCK, BLOCK))
-    samples = sliding_window_view(planes, (span, span), axis=(1, 2))[ORIENTATION_AT, rows, columns]
-    octets = np.einsum("rcyx,c->ryx", samples, (1 << np.arange(BLOCK)).astype(np.uint8))
-    words = octets.transpose(1, 2, 0).copy().view("<u8")[..., 0]
-    shifted: Words = sliding_window_view(words, (2 * reach + 1, 2 * reach + 1))[::BLOCK, ::BLOCK].copy()
+    turns = np.arange(0, ORIENTATIONS, ORIENTATIONS // layout.planes)[:, None, None]
+    orientations = (ORIENTATION_AT + turns) % ORIENTATIONS
+    samples = sliding_window_view(padded, (span, span), axis=(1, 2))[orientations, rows, columns]
+    octets = np.einsum("prcyx,c->pryx", samples, (1 << np.arange(BLOCK)).astype(np.uint8))
+    words = octets.transpose(0, 2, 3, 1).copy().view("<u8")[..., 0]
+    windows = sliding_window_view(words, (2 * reach + 1, 2 * reach + 1), axis=(1, 2))
+    shifted: Words = windows[:, ::BLOCK, ::BLOCK].copy()
     return shifted

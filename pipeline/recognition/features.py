@@ -72,7 +72,7 @@ def shape_details(roi: Roi) -> tuple[Detail, Detail]:
     least, most = _CLIP_TENTHS
     clip_tenths = min(max(10 * _DEEP_CREASE // max(quantile(np.abs(mean[known]), 50), 1), least), most)
     known &= ~_specks(mean, roundness, known, (3 * clip_tenths + 19) // 20)
-    greater = mean + square_root(np.maximum(mean.astype(np.int64) ** 2 - roundness, 0)).astype(np.int32)
+    greater = mean + square_root(np.maximum(mean.astype(np.int64) ** 2 - roundness, 0))
     first, second = (_detail(bend, known, known, clip_tenths, _SHAPE_CLARITY) for bend in (mean, greater))
     return first, second
 

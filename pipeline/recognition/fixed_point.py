@@ -10,7 +10,7 @@ from palmlock.pipeline.arrays import Mask
 
 Image = NDArray[np.int32]
 
-_SQUARES = np.arange(1 << 15, dtype=np.int32) ** 2
+_ROOT_BITS = 15
 
 
 def correlate(image: Image, down: Sequence[int], across: Sequence[int], stride: int = 1) -> Image:
@@ -22,10 +22,8 @@ def _correlate_down(image: Image, taps: Sequence[int], stride: int) -> Image:
     height, radius = len(image), len(taps) // 2
     padded = np.zeros((height + 2 * radius, image.shape[1]), np.int32)
     padded[radius : radius + height] = image
-    result = np.zeros_like(padded[:height:stride])
-    for offset, tap in enumerate(taps):
-        rows = padded[offset : offset + height : stride]
-        result += rows if tap == 1 else tap * rows
+    beneath_taps = padded[np.add.outer(np.arange(len(taps)), np.arange(0, height, stride))]
+    result: Image = np.einsum("t,tyx->yx", np.array(taps, np.int32), beneath_taps)
     return result
 
 
@@ -48,8 +46,10 @@ def quantile(values: NDArray[np.signedinteger], percent: int) -> int:
     return int(np.partition(values, rank, axis=None)[rank])
 
 
-def square_root(values: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Rounded down, and at most 2^15 - 1."""
-    narrow = np.minimum(values, _SQUARES[-1]).astype(np.int32)
-    roots: NDArray[np.int64] = np.searchsorted(_SQUARES, narrow, side="right") - 1
+def square_root(values: NDArray[np.int64]) -> Image:
+    """Found bit by bit, so rounded down, and at most 2^15 - 1."""
+    narrow = np.minimum(values, 1 << 2 * _ROOT_BITS).astype(np.int32)
+    roots = np.zeros_like(narrow)
+    for bit in 1 << np.arange(_ROOT_BITS, dtype=np.int32)[::-1]:
+        roots += bit * ((roots + bit) ** 2 <= narrow)
     return roots

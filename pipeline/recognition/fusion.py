@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from palmlock.pipeline.recognition.fixed_point import square_root
 from palmlock.pipeline.recognition.sources import FULL_QUALITY, Source
 
 Integers = NDArray[np.int64]
@@ -55,9 +54,10 @@ class Scores:
         A score below the strangers' mean is no evidence, and counts as zero.
         """
         weights = self.weights * np.array([[source in sources] for source in Source])
-        # Only their proportions matter, and this size suits the square root.
+        # Only their proportions matter, and at this size the square root's rounding does not.
         weights = (weights << 12) // np.maximum(weights.max(axis=0), 1)
-        spread = square_root((weights * (_CORRELATION @ weights)).sum(axis=0) >> 2)
+        variance = (weights * (_CORRELATION @ weights)).sum(axis=0) >> 2
+        spread = np.fromiter(map(math.isqrt, variance.tolist()), np.int64)
         shares = (weights << (SHARE_BITS + 1)) // np.maximum(spread, 1)
         parts: Integers = shares * np.maximum(self.by_source, 0) >> SHARE_BITS
         return parts

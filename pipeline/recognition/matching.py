@@ -12,7 +12,7 @@ from palmlock.pipeline.recognition.template import LAYOUTS, Template
 STRANGER_DISTANCE = {
     Source.MEAN_CURVATURE: (2601, 40),
     Source.GAUSSIAN_CURVATURE: (2606, 43),
-    Source.TEXTURE: (2542, 22),
+    Source.TEXTURE: (5295, 40),
 }
 
 _NATURAL_RIPPLE_PERCENT, _RIPPLE_PERCENT_PER_SIGMA = 50, 50
@@ -23,9 +23,7 @@ def compare(probe: Template, records: NDArray[np.void]) -> Scores:
     by_source = np.zeros((len(Source), len(records)), np.int64)
     for source, (mean, deviation) in STRANGER_DISTANCE.items():
         if probe.qualities[source]:
-            distances = elastic_distance(
-                probe.codes[source], records["codes"][:, source], LAYOUTS[source].stiffness
-            )
+            distances = elastic_distance(probe.codes[source], records[source.name], LAYOUTS[source].stiffness)
             by_source[source] = (mean - distances) * SIGMA // deviation - _ripple_handicap(probe, source)
     return Scores(by_source, weights_of(probe.qualities, records["qualities"]))
 

@@ -43,7 +43,7 @@ def _best_shift(shifted: Words, by_block: Words) -> NDArray[np.uint16]:
 
 def flexible_distance(probe: Words, sketches: Words) -> NDArray[np.int64]:
     """Several times the cost of `rigid_distance`, and far surer."""
-    return elastic_distance(probe, sketches, SKETCH_LAYOUT.stiffness)
+    return elastic_distance(probe[None], sketches[:, None], SKETCH_LAYOUT.stiffness)
 
 
 def shortlist(probe: Words, sketches: Words) -> NDArray[np.intp]:

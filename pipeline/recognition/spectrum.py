@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from palmlock.pipeline.recognition.fixed_point import Image, box_sum, quantile, rounded_shift
+from palmlock.pipeline.recognition.fixed_point import Image, box_sum, rounded_shift
 from palmlock.pipeline.roi import SIDE_PX
 
 SIDE = SIDE_PX // 2
@@ -30,7 +30,10 @@ RING_OF = np.searchsorted((4 * np.arange(1, 19)) ** 2, np.add.outer(_INDEX**2, _
 
 _FORWARD = np.rint(COSINES * (1 << BASIS_BITS)).astype(np.int32)
 _INVERSE = _FORWARD.T.copy()
-_RINGS = [np.flatnonzero(RING_OF.ravel() == ring) for ring in range(RING_OF.max() + 1)]
+_RING_SIZES = np.bincount(RING_OF.ravel())
+_RING_KEYS = RING_OF.astype(np.int64) << 32
+_LOWER_QUARTILES = np.cumsum(_RING_SIZES) - _RING_SIZES + (_RING_SIZES - 1) // 4
+"""Their places once the coefficients are sorted by ring, and within a ring by size."""
 _GAIN_BITS = 10
 _NEIGHBOURS = box_sum(np.ones((SIDE, SIDE), np.bool_), 2)
 _CREASE_BAND = (RING_OF >= 2) & (RING_OF <= 9)
@@ -50,15 +53,16 @@ def level_spectrum(image: Image) -> Levelled:
     spectrum = _transform(image, _FORWARD).astype(np.int64)
     nearby = (box_sum(np.abs(spectrum), 2) << 4) // _NEIGHBOURS
     # The lower quartile, since a curved ripple can fill half of a ring.
-    rings = [quantile(nearby.ravel()[ring], 25) for ring in _RINGS]
-    usual = np.maximum(rings, 1).astype(np.int64)[RING_OF]
+    rings = np.sort(_RING_KEYS | nearby, axis=None)[_LOWER_QUARTILES] & 0xFFFFFFFF
+    usual = np.maximum(rings, 1)[RING_OF]
     gain = np.minimum((usual * PEAK_TENTHS << _GAIN_BITS) // (10 * np.maximum(nearby, 1)), 1 << _GAIN_BITS)
     # Cubed, so that the stronger a peak was, the less of it is left.
     kept = spectrum * gain**3 >> 2 * _GAIN_BITS
     levelled = rounded_shift(kept * (LEVEL << 4) // usual, _GAIN_BITS).clip(-MAX_COEFFICIENT, MAX_COEFFICIENT)
     before, after = (int((part[_CREASE_BAND] ** 2).sum()) for part in (spectrum, kept >> _GAIN_BITS))
     ripple_percent = max(100 * (before - after) // max(after, 1), 0)
-    return Levelled(_transform(levelled, _INVERSE).clip(-MAX_OUTPUT, MAX_OUTPUT), rings, ripple_percent)
+    image = _transform(levelled, _INVERSE).clip(-MAX_OUTPUT, MAX_OUTPUT)
+    return Levelled(image, rings.tolist(), ripple_percent)
 
 
 def _transform(image: Image, basis: Image) -> Image:

@@ -12,7 +12,7 @@ from palmlock.pipeline.recognition.fusion import trust_in
 from palmlock.pipeline.recognition.sources import FULL_QUALITY, Source
 from palmlock.pipeline.roi import Roi
 
-CODE_VERSION = 6
+CODE_VERSION = 7
 
 LAYOUTS = {
     Source.MEAN_CURVATURE: Layout(
@@ -21,7 +21,10 @@ LAYOUTS = {
     Source.GAUSSIAN_CURVATURE: Layout(
         blocks=7, reach=7, stiffness=4, wavelength=7.2, width=2.0, length=3.9, radius=7
     ),
-    Source.TEXTURE: Layout(blocks=7, reach=9, stiffness=2, wavelength=5.2, width=1.25, length=3.0, radius=6),
+    # The picture's lines are so fine that one bit for each sample would leave much of them unread.
+    Source.TEXTURE: Layout(
+        blocks=7, reach=9, stiffness=4, wavelength=5.2, width=1.25, length=3.0, radius=6, planes=2
+    ),
 }
 SKETCH_LAYOUT = Layout(blocks=3, reach=4, stiffness=3, wavelength=4.6, width=1.2, length=1.9, radius=4)
 
@@ -33,7 +36,10 @@ RECORD = np.dtype(
         ("padding", "u1"),
         ("material", f"V{MATERIAL_BYTES}"),
         ("sketch", "<u8", (3, 3)),
-        ("codes", "<u8", (len(Source), 7, 7)),
+        *(
+            (source.name, "<u8", (layout.planes, layout.blocks, layout.blocks))
+            for source, layout in LAYOUTS.items()
+        ),
     ]
 )
 """The stored form."""
@@ -83,17 +89,9 @@ def encode(roi: Roi) -> Template:
     # A crease is both a dip and a dark line, so one sketch serves whichever of the two is clearer.
     shape_trust, _, picture_trust = trust_in(qualities).tolist()
     blend = (mean.image * shape_trust + picture.image * picture_trust) // FULL_QUALITY
-    sketch = _code(correlate(blend, _HALVING, _HALVING, stride=2) >> 8, SKETCH_LAYOUT)
+    sketch = _code(correlate(blend, _HALVING, _HALVING, stride=2) >> 8, SKETCH_LAYOUT)[0]
     material = roi.material.to_bytes() if roi.material else bytes(MATERIAL_BYTES)
-    fields = (
-        CODE_VERSION,
-        qualities,
-        ripple,
-        0,
-        material,
-        _unshifted(sketch),
-        [_unshifted(code) for code in codes],
-    )
+    fields = (CODE_VERSION, qualities, ripple, 0, material, *map(_unshifted, (sketch, *codes)))
     return Template(np.array([fields], RECORD)[0], codes, sketch)
 
 

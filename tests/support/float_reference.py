@@ -70,6 +70,7 @@ def images(roi):
 
 
 def stored_bits(image, layout):
-    """56x56, each from the one filter that belongs to its place."""
+    """Plane x 56 x 56: the filter that belongs to each place, and then the one at right angles to it."""
     responses = np.array([ndimage.correlate(image, taps, mode="constant") for taps in layout.filters()])
-    return np.take_along_axis(responses[:, 4:60, 4:60], np.tile(ORIENTATION_AT, (1, 7, 7)), axis=0)[0] > 0
+    chosen = np.tile([ORIENTATION_AT, (ORIENTATION_AT + 4) % 8][: layout.planes], (1, 7, 7))
+    return np.take_along_axis(responses[:, 4:60, 4:60], chosen, axis=0) > 0

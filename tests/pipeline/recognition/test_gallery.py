@@ -19,7 +19,7 @@ def crowd(palms):
     real = np.frombuffer(b"".join(stored(palm, scan) for palm in range(10, 20) for scan in range(3)), RECORD)
     for _ in range(palms // 100):
         records = real[rng.integers(0, len(real), 400)]
-        for name in "sketch", "codes":
+        for name in "sketch", "MEAN_CURVATURE", "GAUSSIAN_CURVATURE", "TEXTURE":
             records[name] = rng.choice(real[name].ravel(), records[name].shape)
         yield from ([record.tobytes() for record in four] for four in records.reshape(100, 4))
 

@@ -13,7 +13,7 @@ from palmlock.pipeline.recognition.codes import TAP_SCALE, line_responses
 from palmlock.pipeline.recognition.fixed_point import box_sum, correlate
 from palmlock.pipeline.recognition.fusion import Scores, weights_of
 from palmlock.pipeline.recognition.matching import compare
-from palmlock.pipeline.recognition.sources import SIGMA
+from palmlock.pipeline.recognition.sources import SIGMA, Source
 from palmlock.pipeline.recognition.template import (
     CODE_VERSION,
     LAYOUTS,
@@ -45,12 +45,13 @@ def full_swing(mask):
 
 def agreement_with_float64(roi):
     details = *features.shape_details(roi), features.picture_detail(roi)
-    octets = encode(roi).record["codes"][..., None].view(np.uint8)
-    bits = np.unpackbits(octets, axis=-1, bitorder="little").reshape(3, 7, 7, 8, 8).swapaxes(2, 3)
-    for source, (image, known) in enumerate(float_reference.images(roi)):
+    record = encode(roi).record
+    for source, (image, known) in zip(Source, float_reference.images(roi), strict=True):
+        octets = record[source.name][..., None].view(np.uint8)
+        bits = np.unpackbits(octets, axis=-1, bitorder="little").reshape(-1, 7, 7, 8, 8).swapaxes(2, 3)
         # The filler is arbitrary noise, so it is borrowed.
         expected = float_reference.stored_bits(np.where(known, image, details[source].image), LAYOUTS[source])
-        yield np.mean(bits[source].reshape(56, 56) == expected)
+        yield np.mean(bits.reshape(expected.shape) == expected)
 
 
 def test_codes_agree_with_float64_on_made_up_palms():
@@ -82,7 +83,7 @@ def test_the_same_roi_always_gives_the_same_code_and_scores():
         scores.by_source.ravel().tolist(),
         scores.fused().tolist(),
     )
-    assert found == (6, "042c2d433a015323", [10784, 10001, 17349], [15763])
+    assert found == (7, "dd294fb437368ea3", [10784, 10001, 20038], [17291])
 
 
 def test_no_table_entry_is_near_enough_to_a_tie_for_another_machine_to_round_it_otherwise():
@@ -152,22 +153,28 @@ def slow_chain(links, penalty):
     return total
 
 
-@settings(max_examples=20)
-@given(st.integers(0, 999), st.sampled_from([3, 7]), st.integers(1, 4), st.booleans())
-def test_alignment_in_8_and_16_bits_equals_unbounded_arithmetic(seed, blocks, stiffness, opposite):
+@settings(max_examples=30)
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(1, 3, 3), (1, 7, 7), (2, 7, 7)]),
+    st.integers(1, 4),
+    st.booleans(),
+    st.sampled_from([1, 2, 30]),
+)
+def test_alignment_in_8_and_16_bits_equals_unbounded_arithmetic(seed, shape, stiffness, opposite, templates):
     rng = np.random.default_rng(seed)
-    words = rng.integers(0, 2**64, (blocks, blocks), np.uint64)
-    probe = rng.integers(0, 2**64, (blocks, blocks, 5, 5), np.uint64)
+    *others, words = rng.integers(0, 2**64, (templates, *shape), np.uint64)
+    probe = rng.integers(0, 2**64, (*shape, 5, 5), np.uint64)
     if opposite:
         probe[:] = ~words[..., None, None]
-    costs = np.bitwise_count(probe ^ words[..., None, None])
+    costs = np.bitwise_count(probe ^ words[..., None, None]).sum(axis=0, dtype=int).clip(max=80)
     expected = sum(
         slow_chain(
             np.array([slow_chain(row, stiffness) for row in grid.swapaxes(0, 1)]), stiffness * 3 // 2
         ).min()
         for grid in (costs, costs.swapaxes(0, 1))
     )
-    assert alignment.elastic_distance(probe, words[None], stiffness).tolist() == [expected]
+    assert alignment.elastic_distance(probe, np.array([*others, words]), stiffness)[-1] == expected
 
 
 qualities = st.lists(st.integers(0, 255), min_size=3, max_size=3)
