@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -12,12 +12,11 @@ from palmlock.cli.remote import ask_daemon, given
 from palmlock.cli.site import with_confirmation
 from palmlock.device.base.text import printable
 
-F = TypeVar("F", bound=Callable[..., None])
 _SINGLE_TERMS = ("number", "valid_from", "valid_until", "card")
 _REPEATED_TERMS = ("groups", "schedule")
 
 
-def _terms_options(command: F) -> F:
+def _terms_options[F: Callable[..., None]](command: F) -> F:
     for option in (
         click.option("--card", metavar="NUMBER", help="Card number for an access panel, or none."),
         click.option(

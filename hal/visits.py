@@ -3,12 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
-from typing import Generic, TypeVar
 
 from palmlock.hal.errors import HardwareError
 from palmlock.hal.imaging import Prompt
-
-Shown = TypeVar("Shown")
 
 MAX_WAITING = 32
 _PAUSE_S = 0.25
@@ -20,7 +17,7 @@ _FRAMES_IN_A_SCAN = 6
 """Fewer frames of fringes than this are only a flash, which nobody takes for a scan."""
 
 
-class Visits(Generic[Shown]):
+class Visits[Shown]:
     """Commands add visitors from their threads, and the camera asks at each frame who is there."""
 
     def __init__(self) -> None:

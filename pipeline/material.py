@@ -99,7 +99,7 @@ class Material:
         that nothing in a living hand would cause counts for much.
         """
         usual = np.array([median(part) for part in np.transpose([each._parts() for each in enrolled])])
-        own, (facing, gloss) = usual[:3], usual[3:]
+        own, (facing, gloss) = usual[:3], usual[3:].tolist()
         change = np.log(self.contrast / own)
         # Sweat can only raise the contrast, so it is the sharper of the two that may have been sweaty.
         gloss = self.gloss if change.sum() > 0 else gloss

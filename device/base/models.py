@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, dataclass_transform
 
 import msgspec
 
-T = TypeVar("T")
 KeyPath = tuple[str | int, ...]
 
 _PLACE = re.compile(r" - at `\$(.*)`\Z")
@@ -55,7 +54,7 @@ def _blaming(key: KeyPath, check: Callable[[Any], object], value: object) -> obj
         raise FieldError(key, str(error)) from None
 
 
-def checked(value: object, kind: type[T], from_text: Callable[[type, Any], object] | None = None) -> T:
+def checked[T](value: object, kind: type[T], from_text: Callable[[type, Any], object] | None = None) -> T:
     """Converts plain values, or raises `FieldError`. `from_text` builds the types that msgspec cannot."""
     try:
         return msgspec.convert(value, kind, dec_hook=from_text)

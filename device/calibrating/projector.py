@@ -1,6 +1,7 @@
 """Measures the projector's delay and colours, on whatever stands still in front of it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 from math import ceil
 
 import numpy as np
@@ -81,8 +82,7 @@ def measure_delay_s(calibrator: Calibrator) -> float:
 
 
 def _photograph(calibrator: Calibrator, charts: Sequence[Grey]) -> Iterator[Floats]:
-    for first in range(0, len(charts), _CHARTS_PER_LOAD):
-        batch = charts[first : first + _CHARTS_PER_LOAD]
+    for batch in batched(charts, _CHARTS_PER_LOAD, strict=False):
         calibrator.load(batch)
         for index in range(len(batch)):
             calibrator.sequencer.show(index)

@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 from zoneinfo import ZoneInfo
 
 from msgspec import NODEFAULT
@@ -15,8 +15,6 @@ from palmlock.device.config.document import SWITCHED_OFF, ConfigError, Node, res
 from palmlock.device.config.section import Section, from_text
 from palmlock.device.config.shape import Shape
 
-SectionT = TypeVar("SectionT", bound=Section)
-
 MAX_MISTAKES_SHOWN = 10
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "f", "0"), False
@@ -25,7 +23,7 @@ _TRUTHS = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True) | dict.fromk
 _FIXED_OFFSET = re.compile(r"Etc/GMT[+-][1-9]\d?|EST|MST")
 
 
-def read_as(schema: type[SectionT], document: Node, path: Path) -> SectionT:
+def read_as[SectionT: Section](schema: type[SectionT], document: Node, path: Path) -> SectionT:
     """Raises `ConfigError`, with a line for each mistake."""
     reader = _Reader(Shape(schema), path)
     section = reader.read(document, reader.root, ())

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
+from itertools import batched
 
 from palmlock.device.access.authorise import Admission
 from palmlock.device.access.lockout import Lockout
@@ -97,9 +98,9 @@ class Housekeeper:
             elif not person.expired and person.is_past_validity(today):
                 due.append(person.uid)
         self._faults.set(Fault.CLOCK, f"People refused meanwhile: {waiting}." if waiting else None)
-        for start in range(0, len(due), _EXPIRIES_PER_COMMIT):
+        for uids in batched(due, _EXPIRIES_PER_COMMIT, strict=False):
             with self._registry.lock:
-                people = map(roster.with_uid, due[start : start + _EXPIRIES_PER_COMMIT])
+                people = map(roster.with_uid, uids)
                 self._registry.save_all(
                     [
                         Change(person.changed(expired=True), Entry(Event.EXPIRED, person.name, account=None))

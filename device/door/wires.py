@@ -1,7 +1,7 @@
 """Turns named, active-or-not signals into pins and levels, and back."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from palmlock.device.config.door import Input, Output, Wiring
 from palmlock.device.door.debounce import Debouncer
@@ -9,7 +9,6 @@ from palmlock.device.door.logic import Switch, Switched
 from palmlock.hal.errors import PinError
 from palmlock.hal.pins import Pins
 
-T = TypeVar("T")
 _SWITCHES = {switch.value: switch for switch in Switch}
 
 
@@ -73,7 +72,7 @@ class Wires:
     def rest(self) -> None:
         self.drive(dict.fromkeys(self._outputs, False))
 
-    def _guard(self, name: str, action: Callable[..., T], *arguments: Any) -> T | None:
+    def _guard[T](self, name: str, action: Callable[..., T], *arguments: Any) -> T | None:
         try:
             result = action(*arguments)
         except PinError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, MutableMapping
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from palmlock.device.base.codes import Fault
 from palmlock.device.config.document import ConfigError
@@ -23,9 +23,6 @@ class LinkSection(Protocol):
     def secret(self) -> object: ...
 
     def check_usable(self) -> None: ...
-
-
-SectionT = TypeVar("SectionT", bound=LinkSection)
 
 
 class LinkHost:
@@ -50,7 +47,9 @@ class LinkHost:
         if not config.mqtt:
             backlog.forget()
 
-    def keep(self, name: str, section: SectionT | None, serve: Callable[[SectionT, Link], None]) -> None:
+    def keep[SectionT: LinkSection](
+        self, name: str, section: SectionT | None, serve: Callable[[SectionT, Link], None]
+    ) -> None:
         """Runs a link whose trouble is a warning, for as long as it has a section.
 
         `serve` runs one connection. A link whose settings have not changed keeps its connection.

@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 
@@ -33,7 +33,6 @@ from palmlock.hal.errors import HardwareError, ProjectorError
 from palmlock.hal.imaging import Camera, Device, Projector
 from palmlock.hal.pins import Pins
 
-Result = TypeVar("Result")
 Loan = tuple[Callable[[ScannerSession], Any], Activity, Future[Any]]
 
 STUCK_AFTER_S = 30.0
@@ -99,7 +98,7 @@ class Scanner:
     def _test(self, conversation: Conversation) -> object:
         return self.borrow(partial(run_trial, conversation, self._recogniser, self._door), Activity.SERVICE)
 
-    def borrow(self, job: Callable[[ScannerSession], Result], activity: Activity) -> Result:
+    def borrow[Result](self, job: Callable[[ScannerSession], Result], activity: Activity) -> Result:
         """Runs the job on the scanner's thread. Meanwhile no palm opens the door."""
         if not self._lent.acquire(blocking=False):
             raise PalmlockError("Another command is using the scanner. Let it finish, or interrupt it.")

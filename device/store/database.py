@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from palmlock.device.base.codes import Fault
 from palmlock.device.base.errors import PalmlockError
@@ -15,8 +15,7 @@ from palmlock.device.base.faults import Faults
 from palmlock.device.base.files import Stamp, set_aside, stamp_of, sync_folder
 from palmlock.device.store import schema
 
-T = TypeVar("T")
-Job = Callable[[sqlite3.Connection], T]
+type Job[T] = Callable[[sqlite3.Connection], T]
 
 FILE_NAME = "palmlock.db"
 DRAFT_PREFIX = ".draft-"
@@ -76,11 +75,11 @@ class Database:
         """While it is, nothing is written, so that whatever is left can still be recovered."""
         return Fault.STORE in self._faults.present
 
-    def submit(self, job: Job[T]) -> Future[T]:
+    def submit[T](self, job: Job[T]) -> Future[T]:
         """Queues a job for the store's thread. Its failure is a `StoreError`, and raises the fault too."""
         return self.submit_unconnected(lambda: self._connected(job))
 
-    def submit_unconnected(self, work: Callable[[], T]) -> Future[T]:
+    def submit_unconnected[T](self, work: Callable[[], T]) -> Future[T]:
         """Queues work on the store's other files, which goes ahead even if the database is damaged."""
 
         def guarded() -> T:
@@ -94,7 +93,7 @@ class Database:
             stopped.set_exception(StoreError(Fault.DISK, "The daemon is stopping."))
             return stopped
 
-    def run(self, job: Job[T]) -> T:
+    def run[T](self, job: Job[T]) -> T:
         """Waits for the job's true outcome. One that a stalled disk keeps from starting never starts."""
         running = self.submit(job)
         if not wait([running], STALL_S).done:
@@ -151,7 +150,7 @@ class Database:
             fault = Fault.DISK if _code_of(error) in _DISK_TROUBLE else Fault.STORE
             raise self.fail(fault, f"{self.path}: {str(error)[:200]}.") from error
 
-    def _connected(self, job: Job[T]) -> T:
+    def _connected[T](self, job: Job[T]) -> T:
         self._notice_changes()
         if self.is_damaged:
             raise self.present_error()

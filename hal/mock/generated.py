@@ -39,7 +39,7 @@ def _stroke(canvas: NDArray[np.uint8], points_mm: Points, width_mm: float, level
 
 def _bezier(controls: Points) -> Points:
     t = np.linspace(0, 1, 24)[:, None]
-    return np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3]) @ controls
+    return np.asarray(np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3]) @ controls)
 
 
 def _heading(degrees: float) -> Points:

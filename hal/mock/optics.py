@@ -118,7 +118,8 @@ class RigSettings:
     @cached_property
     def _to_projector(self) -> NDArray[np.float64]:
         tilt_deg = degrees(atan(self._offset_px / self._projector_focal_px))
-        return rotation(tilt_deg, 0, 0) @ rotation(0, self.knock_deg, 0) @ rotation(*self.projector_aim_deg)
+        knocked = rotation(tilt_deg, 0, 0) @ rotation(0, self.knock_deg, 0)
+        return np.asarray(knocked @ rotation(*self.projector_aim_deg))
 
     def rays(self, shape: tuple[int, int]) -> Vectors:
         """Through the cells of a grid that is laid over the whole frame."""

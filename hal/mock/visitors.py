@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
-from typing import TypeVar, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from palmlock.hal.mock.portrait import Portrait
 from palmlock.hal.mock.postures import Posture, find_digits
 from palmlock.hal.mock.subject import Motion, Pose, Subject, Surface
 from palmlock.hal.mock.wear import dressed
-
-Value = TypeVar("Value")
 
 _DAYS: dict[Condition, tuple[float, float]] = {"cold": (0.5, 1.08), "warm": (1.7, 0.92)}
 """What the blood and the scattering are multiplied by. Nobody has measured this on palms."""
@@ -44,7 +42,9 @@ def _direction(rng: np.random.Generator, length: float) -> tuple[float, float]:
     return float(length * np.cos(angle)), float(length * np.sin(angle))
 
 
-def _chosen(table: Mapping[Condition, Value], conditions: Collection[Condition], otherwise: Value) -> Value:
+def _chosen[Value](
+    table: Mapping[Condition, Value], conditions: Collection[Condition], otherwise: Value
+) -> Value:
     return next((table[name] for name in conditions if name in table), otherwise)
 
 

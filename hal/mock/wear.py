@@ -57,5 +57,6 @@ def dressed(surface: Surface, limb: Limb, wear: Collection[str], rng: np.random.
         surface = _covered(surface, _digit_bands(surface, rng), (rng.choice([0.02, 1.5]),) * 3, 1.5)
     if "sleeve" in wear:
         sleeve = resized((limb.up_arm_mm > 58) & (limb.off_arm_mm < 47), SHAPE)
-        surface = _covered(surface, sleeve, tuple(rng.uniform(0.03, 0.8, 3)), 4.0)
+        red, green, blue = rng.uniform(0.03, 0.8, 3)
+        surface = _covered(surface, sleeve, (red, green, blue), 4.0)
     return surface

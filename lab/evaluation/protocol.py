@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 
@@ -18,7 +18,6 @@ from palmlock.lab.evaluation.pca_methods import PcaMethod
 from palmlock.lab.evaluation.results import Results
 from palmlock.pipeline.recognition.gallery import MAX_TEMPLATES_PER_PALM
 
-Result = TypeVar("Result")
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 """Passes on the items, of which it is told the number, while it shows a labelled bar."""
 
@@ -31,7 +30,7 @@ class Runner:
     jobs: int = 1
     progress: Progress = lambda items, count, label: items
 
-    def by_palm(
+    def by_palm[Result](
         self,
         task: Callable[[int, Sequence[Sample]], list[Result]],
         palms: Sequence[Sequence[Sample]],

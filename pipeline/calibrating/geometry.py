@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from palmlock.pipeline.arrays import Doubles, Floats, floats
+from palmlock.pipeline.arrays import Doubles, Floats
 from palmlock.pipeline.calibrating.board import View
 from palmlock.pipeline.calibrating.errors import CalibrationError, TooFewPosesError
 from palmlock.pipeline.fringes.geometry import Geometry, Lens
@@ -140,7 +140,7 @@ def assess(views: dict[int, View], geometry: Geometry) -> Fit:
         geometry,
         {n: _residual_mm(view, geometry) for n, view in views.items()},
         {n: float(centre[2]) for n, centre in centres.items()},
-        _triangulation_deg(floats(list(centres.values())).mean(axis=0), geometry),
+        _triangulation_deg(np.mean(list(centres.values()), axis=0), geometry),
     )
 
 

@@ -7,7 +7,7 @@ then has.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import Self
 
 import cv2
 import numpy as np
@@ -16,8 +16,6 @@ from numpy.typing import NDArray
 from palmlock.pipeline.arrays import Doubles, Floats, Grey, floats
 from palmlock.pipeline.fringes.patterns import FINE_STEPS, Fringe
 from palmlock.pipeline.fringes.phase import Pixels, Wave, demodulate, frame_weights
-
-Pixel = TypeVar("Pixel", np.uint8, np.float32)
 
 _CYCLE = 4
 """After this many frames, the fine fringe's pattern comes round again."""
@@ -40,7 +38,7 @@ def _coarse(frame: Grey) -> Floats:
     return floats(cv2.pyrDown(floats(cv2.pyrDown(frame[:, margin:-margin]))))
 
 
-def _shifted(image: NDArray[Pixel], offset_px: Doubles) -> NDArray[Pixel]:
+def _shifted[Pixel: (np.uint8, np.float32)](image: NDArray[Pixel], offset_px: Doubles) -> NDArray[Pixel]:
     """Each pixel takes the value that lies this far across and down from it."""
     size = image.shape[1], image.shape[0]
     centre = (np.subtract(size, 1) / 2 + offset_px).tolist()
@@ -88,7 +86,8 @@ def _fringe_slope(frames: Sequence[Grey], fringes: Sequence[Fringe]) -> Doubles:
     middle = tuple(slice(size // 4, -size // 4) for size in frames[0].shape)
     turning = np.exp(-1j * np.radians([fringe.shift_deg for fringe in fringes[:_CYCLE]])).astype(np.complex64)
     wave = np.tensordot(turning, np.stack([frame[middle] for frame in frames[:_CYCLE]]), axes=1)
-    return np.angle([np.vdot(wave[:, :-1], wave[:, 1:]), np.vdot(wave[:-1], wave[1:])]).astype(np.float64)
+    turns = np.vdot(wave[:, :-1], wave[:, 1:]), np.vdot(wave[:-1], wave[1:])
+    return np.asarray(np.angle(turns), np.float64)
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ def _sharpness(picture: Grey) -> float:
     near, middle, far = (
         floats(cv2.GaussianBlur(floats(picture), (0, 0), sigma)) for sigma in (0.7, 1.4, 2.8)
     )
-    return float((near - middle).std() / max((middle - far).std(), 1e-6))
+    return float((near - middle).std()) / max(float((middle - far).std()), 1e-6)
 
 
 def _checked_roi(patch: Patch) -> Roi:

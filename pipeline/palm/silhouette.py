@@ -125,6 +125,7 @@ def _gaps_and_grooves(upright: Floats) -> Mask:
     dips = cv2.morphologyEx(rimless, cv2.MORPH_BLACKHAT, _WIDER_THAN_A_GROOVE)
     grooves = cv2.blur(np.minimum(dips, 2), (1, 7)) > 1
     cuts = ((upright < _OFF_THE_HAND / 2) | grooves) & ~_PALM_ALONE
-    count, labels = cv2.connectedComponents(cuts.view(np.uint8))
+    count, numbered = cv2.connectedComponents(cuts.view(np.uint8))
+    labels = np.asarray(numbered, np.int32)
     leads_out = np.bincount(labels[_PAST_THE_PALM], minlength=count) > _SPECK_CELLS
-    return np.asarray(cuts & leads_out.take(np.asarray(labels, np.int32)), np.bool_)
+    return np.asarray(cuts & leads_out.take(labels), np.bool_)

@@ -84,7 +84,8 @@ def _outer_of_three(cuts: Mask) -> tuple[float, NDArray[np.float64]]:
     lowest = windows[:, reach - 4 : reach + 5].argmax(axis=1) == 4
     wall_rows = np.maximum(windows[:, :reach].min(axis=1), windows[:, reach:].min(axis=1))
     walled = (front_rows - wall_rows > 0.2 * RADIUS) & (front_rows < MIDDLE_ROW - 0.2 * RADIUS)
-    bottoms = [_bottom(front_rows, column) for column in np.flatnonzero(lowest & walled)[:_MAX_CANDIDATES]]
+    columns = np.flatnonzero(lowest & walled)[:_MAX_CANDIDATES].tolist()
+    bottoms = [_bottom(front_rows, column) for column in columns]
     best = min(combinations(bottoms, 3), key=_unlike_fingers, default=())
     return _unlike_fingers(best) if best else math.inf, np.array(best[::2])
 

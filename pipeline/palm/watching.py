@@ -58,7 +58,7 @@ def _change_and_slopes(before: Floats, now: Floats) -> tuple[Floats, Floats]:
     """How each pixel changed, and its slopes along x and y."""
     # Roots make the noise even. The scaling takes out a change of gain.
     before, now = np.sqrt(before), np.sqrt(now)
-    before *= now.mean() / max(before.mean(), 1e-3)
+    before *= now.mean() / max(float(before.mean()), 1e-3)
     slopes = [cv2.Sobel(before + now, -1, dx, 1 - dx, scale=1 / 16)[1:-1, 1:-1].ravel() for dx in (1, 0)]
     return floats((now - before)[1:-1, 1:-1].ravel()), floats(np.stack(slopes))
 

@@ -35,7 +35,7 @@ def box_sum(image: NDArray[np.signedinteger] | Mask, radius: int, stride: int = 
 
 
 def rounded_shift(values: NDArray[np.signedinteger], bits: int) -> Image:
-    return ((values + (1 << bits >> 1)) >> bits).astype(np.int32)
+    return np.asarray((values + (1 << bits >> 1)) >> bits, np.int32)
 
 
 def quantile(values: NDArray[np.signedinteger], percent: int) -> int:

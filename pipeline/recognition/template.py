@@ -101,4 +101,4 @@ def _code(image: Image, layout: Layout) -> Words:
 
 def _unshifted(words: Words) -> Words:
     reach = words.shape[-1] // 2
-    return words[..., reach, reach]
+    return np.asarray(words[..., reach, reach])

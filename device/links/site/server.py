@@ -5,7 +5,7 @@ import contextlib
 import logging
 import ssl
 from collections.abc import Coroutine
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from nats.aio.client import Client
 from nats.aio.msg import Msg
@@ -16,8 +16,6 @@ from nats.js.kv import KeyValue
 from palmlock.device.base.errors import PalmlockError
 from palmlock.device.config.site import SiteSection
 from palmlock.device.links.tls import client_context
-
-T = TypeVar("T")
 
 # A cluster that has lost its leader elects another in a few seconds, and the link then connects afresh.
 _TIMEOUT_S = 5
@@ -105,7 +103,7 @@ class Server:
         with contextlib.suppress(RuntimeError):  # the connection has just ended
             self._loop.call_soon_threadsafe(self._woken.set)
 
-    def run(self, work: Coroutine[Any, Any, T]) -> T:
+    def run[T](self, work: Coroutine[Any, Any, T]) -> T:
         try:
             return self._loop.run_until_complete(work)
         except (NatsError, OSError) as error:
