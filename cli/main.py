@@ -1,92 +1,32 @@
-"""The entry point: finds the command, and turns failures into messages and exit statuses."""
+"""The entry point: starts the command, and turns failures into messages and exit statuses."""
 
 import os
-import pkgutil
 import sys
+from pathlib import Path
 
-import click
-
-from palmlock.cli.common import tell
 from palmlock.device.base.errors import PalmlockError, in_words
+from palmlock.device.base.paths import DEFAULT_CONFIG
 from palmlock.hal.errors import HardwareError
 
-# Each command's module, under the heading that `--help` gives it. A module is imported only when its command
-# is asked for, so that `release` and `status` load nothing that they do not use.
-GROUPS = {
-    "Running the door": {
-        "status": "door",
-        "unlock": "door",
-        "lockdown": "door",
-        "lockout": "door",
-        "site": "site",
-        "log": "log",
-        "clock": "door",
-    },
-    "Managing people": {
-        "enroll": "people",
-        "add": "people",
-        "users": "people",
-        "edit": "people",
-        "remove": "people",
-        "staff": "staff",
-        "export": "people",
-        "backup": "backups",
-        "restore": "backups",
-        "recover": "backups",
-    },
-    "Installing and mending a reader": {
-        "check": "service",
-        "calibrate": "calibration",
-        "test": "scanner",
-        "doctor": "diagnosis",
-        "run": "service",
-        "release": "service",
-    },
-    "Trying it without hardware": {"demo": "demo", "mock": "mock"},
-    "Measuring it": {
-        "evaluate": "evaluation",
-        "strangers": "evaluation",
-        "fakes": "demo",
-        "papers": "evaluation",
-        "bench": "benchmark",
-        "decode": "scanner",
-    },
-}
-COMMANDS = {name: module for group in GROUPS.values() for name, module in group.items()}
 
+def _start(words: list[str]) -> None:
+    """The daemon's usual command lines do without click, which would stay in its memory and take 1.6 MB."""
+    match words:
+        case ["run"] | ["run", "--config", _]:
+            from palmlock.device.daemon.lifecycle import run_daemon
 
-def _load(name: str) -> click.Command:
-    command: click.Command = pkgutil.resolve_name(f"palmlock.cli.{COMMANDS[name]}:{name.replace('-', '_')}")
-    return command
+            run_daemon(Path(words[2]) if words[1:] else DEFAULT_CONFIG)
+        case _:
+            from palmlock.cli.commands import palmlock
 
-
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _load(cmd_name) if cmd_name in COMMANDS else None
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, COMMANDS))
-        for heading, names in GROUPS.items():
-            with formatter.section(heading):
-                formatter.write_dl(
-                    [(name.ljust(width), _load(name).get_short_help_str(120)) for name in names]
-                )
-
-
-@click.group(cls=LazyGroup, epilog="Example: palmlock demo")
-@click.version_option(package_name="palmlock")
-def palmlock() -> None:
-    """Open a door for a recognised palm."""
+            palmlock(words, prog_name="palmlock")
 
 
 def main() -> None:
     # Our matrices are small, and idle BLAS threads would spin on the cores that the camera needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        palmlock(prog_name="palmlock")
+        _start(sys.argv[1:])
     except (PalmlockError, HardwareError, OSError) as error:
-        tell(f"palmlock: {in_words(error) if isinstance(error, OSError) else error}")
+        print(f"palmlock: {in_words(error) if isinstance(error, OSError) else error}", file=sys.stderr)
         sys.exit(error.exit_status if isinstance(error, PalmlockError) else 1)

@@ -6,7 +6,7 @@ import shlex
 import click
 import pytest
 
-from palmlock.cli.main import COMMANDS, palmlock
+from palmlock.cli.commands import COMMANDS, palmlock
 from palmlock.device.config.load import load_config
 from tests.support.daemon import ROOT, RunningDaemon, wait_until
 

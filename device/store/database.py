@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from palmlock.device.base.codes import Fault
 from palmlock.device.base.errors import PalmlockError
@@ -237,7 +238,8 @@ class Database:
         return writer
 
     def _open(self, mode: str) -> sqlite3.Connection:
-        address = f"{self.path.absolute().as_uri()}?mode={mode}"
+        # `Path.as_uri` would load an HTTP client, which takes 2 MB.
+        address = f"file://{quote(bytes(self.path.absolute()))}?mode={mode}"
         connection = sqlite3.connect(address, timeout=_BUSY_TIMEOUT_S, uri=True, check_same_thread=False)
         # The first real query meets the same failure, and by then somebody holds the connection to close it.
         with contextlib.suppress(sqlite3.DatabaseError, UnicodeDecodeError):

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from palmlock.pipeline.arrays import Grey, Mask, floats
+from palmlock.pipeline.arrays import Grey, Mask, floats, median
 from palmlock.pipeline.calibrating.board import View, unsaturated
 from palmlock.pipeline.calibrating.errors import CalibrationError
 from palmlock.pipeline.fringes.decode import waves
@@ -72,7 +71,7 @@ def measure_paper(
 
 def safe_contrast(papers: Sequence[Paper]) -> float:
     """The middle one of the poses within reach, unless the lenses could make paper pass as skin."""
-    contrast = median(paper.contrast for paper in papers)
+    contrast = median(np.array([paper.contrast for paper in papers]))
     if contrast > _IMPOSSIBLE_CONTRAST:
         raise CalibrationError(
             f"Fine fringes seem stronger than coarse ones ({contrast:.2f}), which no lens can do. "

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from palmlock.cli.main import palmlock as program
+from palmlock.cli.commands import palmlock as program
 from palmlock.device.base.errors import PalmlockError
 from palmlock.device.scanning.calibration import load_calibration
 from palmlock.device.scanning.captures import read_capture

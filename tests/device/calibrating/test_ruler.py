@@ -6,7 +6,7 @@ import pty
 import pytest
 
 from palmlock.cli import calibration
-from palmlock.cli.main import palmlock as program
+from palmlock.cli.commands import palmlock as program
 
 
 @pytest.fixture

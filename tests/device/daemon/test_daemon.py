@@ -191,3 +191,18 @@ def test_the_quick_commands_load_neither_numpy_nor_a_schema_even_on_a_long_path(
     daemon.stop()
     stopped = daemon.cli("status")
     assert (stopped.returncode, "No daemon answers" in stopped.stderr) == (1, True)
+
+
+def test_the_daemon_loads_no_library_that_it_would_only_hold_in_memory(tmp_path):
+    with RunningDaemon(tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}) as daemon:
+        daemon.present(1)
+    loaded = {line.rpartition("|")[2].strip() for line in daemon.journal_path.read_text().splitlines()}
+    assert "cv2" in loaded
+    assert not loaded & {"click", "http.client", "scipy", "ssl"}
+
+
+def test_a_state_folder_may_have_the_signs_of_an_address_in_its_name(tmp_path):
+    with RunningDaemon(tmp_path / "tür?a=%41 #1", scripted=True) as daemon:
+        assert daemon.cli("add", "Ana").returncode == 0
+    assert (daemon.state_dir / "palmlock.db").stat().st_size > 0
+    assert [path.name for path in tmp_path.iterdir()] == ["tür?a=%41 #1"]

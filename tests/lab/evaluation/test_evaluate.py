@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from palmlock.cli.main import palmlock
+from palmlock.cli.commands import palmlock
 from palmlock.device.base.errors import BadInputError
 from palmlock.lab.evaluation import protocol
 from palmlock.lab.evaluation.datasets import read_palms, split

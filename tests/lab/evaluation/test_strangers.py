@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from palmlock.cli.main import palmlock
+from palmlock.cli.commands import palmlock
 from palmlock.device.base.errors import BadInputError
 from palmlock.device.scanning.calibration import FILE_NAME, save_calibration
 from palmlock.device.scanning.captures import Capture, write_capture
