@@ -32,7 +32,6 @@ class _Presentation(Arguments):
 def _recording(folder: Path, calibration: Calibration) -> Recording:
     """Checks a folder. Its frames are read as they are asked for, to take little memory."""
     paths, fringes = list_frames(folder)
-    _read_first.cache_clear()
     foreign = BadInputError(
         f"{folder} is not a scan by this rig. Record one with `palmlock test --record DIR`."
     )
@@ -53,6 +52,7 @@ def _recording(folder: Path, calibration: Calibration) -> Recording:
         return np.asarray(planes, np.uint8)
 
     frame(0)  # so that the command which names a foreign folder is the one that fails
+    _read_first.cache_clear()
     return frame
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import zlib
 from collections.abc import Iterator
 
 from palmlock.device.base.errors import PalmlockError
@@ -11,6 +12,23 @@ from palmlock.device.store.people_index import Key, Keys, PeopleIndex
 
 _SHORT_ID = re.compile(f"[0-9a-f]{{{SHORT_ID_LENGTH}}}")
 _MOST_NAMED = 10
+# One record is too short to compress by itself. Given the text that most of them hold, it halves.
+_USUAL_TEXT = (
+    b'"valid_until":"20","card":,"groups":["],"history":{"stamps":[0,0,0,0],"disablings":"dropped":[]}'
+    b'"right","left","consent":"declared with --yes confirmed at the terminal (recorded by )"}]'
+    b'{"uid":"","name":"","number":"","palms":[{"id":,"enrolled":"2027-01-01T00:00:00.000Z","hand":'
+)
+_WINDOW_BITS = -10
+"""A window of 1 kB. The sign leaves out the header."""
+
+
+def _packed(person: Person) -> bytes:
+    packer = zlib.compressobj(wbits=_WINDOW_BITS, memLevel=1, zdict=_USUAL_TEXT)
+    return packer.compress(person.record()) + packer.flush()
+
+
+def _unpacked(packed: bytes) -> Person:
+    return Person.from_record(zlib.decompressobj(_WINDOW_BITS, _USUAL_TEXT).decompress(packed))
 
 
 class Roster:
@@ -28,7 +46,7 @@ class Roster:
             person.number and number_key(person.number),
             None if person.card is None else str(person.card),
         )
-        record = person.record()
+        record = _packed(person)
         with self._index.lock:
             people, palms = self._without(person.uid)
             self._index.add(keys, person.palm_ids, record)
@@ -40,7 +58,7 @@ class Roster:
 
     def people(self) -> Iterator[Person]:
         """Yields everybody in the order of their names, holding only a few at a time."""
-        return map(Person.from_record, self._index.records())
+        return map(_unpacked, self._index.records())
 
     def palm_ids(self) -> list[int]:
         return self._index.palm_ids()
@@ -54,7 +72,7 @@ class Roster:
         return [uid.hex() for uid in self._index.uids_between(*ends)]
 
     def with_palm(self, palm_id: int) -> Person | None:
-        return next(map(Person.from_record, self._index.with_palm(palm_id)), None)
+        return next(map(_unpacked, self._index.with_palm(palm_id)), None)
 
     def with_name(self, name: str) -> list[Person]:
         return self._where("name_key", name_key(name))
@@ -116,4 +134,4 @@ class Roster:
         return people - 1, palms - len(held.palms)
 
     def _where(self, key: Key, value: object) -> list[Person]:
-        return list(map(Person.from_record, self._index.with_key(key, value)))
+        return list(map(_unpacked, self._index.with_key(key, value)))

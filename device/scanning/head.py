@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from palmlock.device.base.memory import trim_heap
 from palmlock.device.config.rig import ScanSection
 from palmlock.device.scanning.arrival import Arrival
 from palmlock.device.scanning.calibration import Calibration
@@ -169,6 +170,7 @@ class ScanHead:
     def scan(self) -> Scan:
         """Scans whatever is there, and leaves the fringes on for another scan or for `rest`."""
         self.scans_taken += 1
+        trim_heap()
         arrival = self._await_rest()
         run = _Run(arrival, self.keep_whole_frames)
         burst = self.sequencer.clean_burst(len(self.fringes), run.keep)

@@ -5,11 +5,11 @@ import threading
 from collections.abc import Collection, Iterator
 from typing import Any, Literal, NamedTuple
 
-# Ten thousand people take about 3 MB as JSON in these tables, and three times that as Python objects.
+# Ten thousand people take about 2 MB in these tables, and four times that as Python objects.
 _SCHEMA = """
 PRAGMA temp_store = MEMORY;
 CREATE TABLE people (
-    row INTEGER PRIMARY KEY, uid BLOB UNIQUE, name_key TEXT, number_key TEXT, card TEXT, json BLOB
+    row INTEGER PRIMARY KEY, uid BLOB UNIQUE, name_key TEXT, number_key TEXT, card TEXT, record BLOB
 );
 CREATE INDEX by_name ON people (name_key);
 CREATE INDEX by_number ON people (number_key) WHERE number_key IS NOT NULL;
@@ -50,17 +50,19 @@ class PeopleIndex:
 
     def records(self) -> Iterator[bytes]:
         """Yields every record in the order of the names, holding only a few at a time."""
-        query = "SELECT name_key, row, json FROM people WHERE (name_key, row) > (?, ?) ORDER BY 1, 2 LIMIT ?"
+        query = (
+            "SELECT name_key, row, record FROM people WHERE (name_key, row) > (?, ?) ORDER BY 1, 2 LIMIT ?"
+        )
         rows = self._rows(query, "", 0, _RECORDS_PER_READ)
         while rows:
             yield from (record for _, _, record in rows)
             rows = self._rows(query, *rows[-1][:2], _RECORDS_PER_READ)
 
     def with_key(self, key: Key, value: object) -> list[bytes]:
-        return self._column(f"SELECT json FROM people WHERE {key} = ? ORDER BY row", value)
+        return self._column(f"SELECT record FROM people WHERE {key} = ? ORDER BY row", value)
 
     def with_palm(self, palm_id: int) -> list[bytes]:
-        query = "SELECT json FROM people WHERE row = (SELECT owner FROM palms WHERE id = ?)"
+        query = "SELECT record FROM people WHERE row = (SELECT owner FROM palms WHERE id = ?)"
         return self._column(query, palm_id)
 
     def palm_ids(self) -> list[int]:

@@ -55,7 +55,9 @@ def decode(frames: Sequence[Pixels], fringes: Sequence[Fringe], extent_px: int, 
         np.empty(shape, np.float32),
     )
     steps = Counter(fringe.period_px for fringe in fringes)
-    for rows in strips(shape):
+
+    def decode_strip(rows: slice) -> None:
+        """As a function, it lets go of one strip's waves before the next one's are made."""
         found = waves([frame[rows] for frame in frames], fringes)
         result.coordinate_px[rows], valid = unwrap(
             [wave.turns for wave in found.values()], tuple(found), extent_px
@@ -64,4 +66,7 @@ def decode(frames: Sequence[Pixels], fringes: Sequence[Fringe], extent_px: int, 
             valid &= wave.amplitude > MIN_AMPLITUDE * full_scale / 255 / steps[period_px] ** 0.5
         finest = found[min(found)]
         result.valid[rows], result.amplitude[rows], result.mean[rows] = valid, finest.amplitude, finest.mean
+
+    for rows in strips(shape):
+        decode_strip(rows)
     return result

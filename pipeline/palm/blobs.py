@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from palmlock.pipeline.arrays import Grey, Mask, median, quantile
+from palmlock.pipeline.arrays import Floats, Grey, Mask, median, quantile
 from palmlock.pipeline.palm.silhouette import Point, clearance_px
 from palmlock.pipeline.palm.survey import Survey
 
@@ -67,13 +67,18 @@ def _blobs_in(mask: Mask, seen: Survey, far_mm_per_px: float) -> Iterator[Blob]:
 
 def _widest_circles(outline: Grey) -> Iterator[tuple[Point, float]]:
     """The centre and radius of one for each bulge of the outline."""
+    yield (circle := _widest_circle(clearance_px(outline)))
+    # Few scans come this far, and keeping the map meanwhile would raise the daemon's peak of memory.
     clearance = clearance_px(outline)
-    for found in range(_MAX_BLOBS):
-        _, radius_px, _, centre = cv2.minMaxLoc(clearance)
-        yield np.array(centre, np.float64), radius_px
-        if not found:
-            clearance[clearance < cv2.dilate(clearance, _PEAK_WINDOW)] = 0
-        clearance[_disc(outline.shape, np.array(centre), radius_px)] = 0
+    clearance[clearance < cv2.dilate(clearance, _PEAK_WINDOW)] = 0
+    for _ in range(_MAX_BLOBS - 1):
+        clearance[_disc(outline.shape, *circle)] = 0
+        yield (circle := _widest_circle(clearance))
+
+
+def _widest_circle(clearance: Floats) -> tuple[Point, float]:
+    _, radius_px, _, centre = cv2.minMaxLoc(clearance)
+    return np.array(centre, np.float64), radius_px
 
 
 def _disc(shape: tuple[int, ...], centre_px: Point, radius_px: float) -> Mask:
