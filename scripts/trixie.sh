@@ -6,7 +6,7 @@ set -euo pipefail
 PROJECT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${TMPDIR:-/tmp}
 LIBRARIES=(python3-{numpy,scipy,yaml,msgspec,cryptography,click,paho-mqtt})
-OPENCV=opencv-python-headless==4.11.0.86
+OPENCV=opencv-python-headless==5.1.0.95
 
 # inside ROOT COMMAND...: runs in the project's folder, which is read-only there.
 inside() {
@@ -70,8 +70,9 @@ copy_base() {
 
 # Debian lacks Raspberry Pi's packages, so their contents come from PyPI.
 add_pi_libraries() {
-    apt_install "$1" -t trixie-backports python3-libcamera libcamera-ipa
     apt_install "$1" python3-{av,pil,piexif,prctl,libarchive-c,tqdm,jsonschema,dev} gcc swig
+    # Last, since it brings a newer Mesa, beside which apt cannot install the packages above.
+    apt_install "$1" -t trixie-backports python3-libcamera libcamera-ipa
     inside "$1" env PYPI=1 pip install --quiet --break-system-packages --no-deps \
         picamera2 simplejpeg pidng videodev2 OpenEXR rpi-lgpio 'lgpio>=0.2'
     cp "$PROJECT/scripts/guest/virtual.yaml" "$1/usr/share/libcamera/pipeline/virtual/"
