@@ -23,8 +23,8 @@ from palmlock.pipeline.refusal import Refusal
 from palmlock.pipeline.roi import Roi
 
 MAX_CONFLICT = 0.8
-"""Between the shape and the picture. Owners with dirty or sweaty palms reached 0.66, and casts that were
-painted with another palm's lines mostly give 0.85 or more."""
+"""Between the shape and the picture. It takes two witnesses that disagree, each about nine tenths sure.
+Owners' dirty and sweaty palms on the range set stay under 0.1."""
 
 _IDENTIFY_REFUSALS = (Refusal.STRANGER, Refusal.AMBIGUOUS, Refusal.UNCERTAIN, Refusal.COPY, Refusal.CONFLICT)
 
