@@ -8,6 +8,9 @@ from typing import Literal
 
 DateOrder = Literal["dmy", "mdy"]
 
+TEXT_MARK = re.compile(r"'+ ?[-=+@0-9]")
+"""A cell that starts like this loses one apostrophe when it is read."""
+
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _YES = ("yes", "y", "true", "1", "on", "enabled", "active")
 _NO = ("no", "n", "false", "0", "off", "disabled", "inactive")
@@ -24,12 +27,17 @@ _AS_TEXT = "Format the column as text in the spreadsheet, and type it again."
 _DIGITS_KEPT = 15
 
 
+def evened(text: str) -> str:
+    """Writes spaces and accents in one way."""
+    return re.sub(r"[ \t\r\n\xa0\u202f]+", " ", unicodedata.normalize("NFC", text)).strip(" \ufeff\u200b")
+
+
 def tidy(cell: str) -> str:
-    """Evens out spaces and accents, and drops the marks that tell a spreadsheet that a cell is text."""
-    text = re.sub(r"[ \t\r\n\xa0\u202f]+", " ", unicodedata.normalize("NFC", cell)).strip(" \ufeff\u200b")
+    """Evens a cell, and drops the marks that tell a spreadsheet that it is text."""
+    text = evened(cell)
     if formula := re.fullmatch(r'="([^"]*)"', text):
         return formula[1]
-    return text[1:].lstrip() if re.match(r"' ?[-=+@0-9]", text) else text
+    return text[1:].lstrip() if TEXT_MARK.match(text) else text
 
 
 def read(field: str, cell: str, order: DateOrder | None) -> object:

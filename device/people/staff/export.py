@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from palmlock.device.base.text import spreadsheet_cell
 from palmlock.device.people.person import Palm, Person
+from palmlock.device.people.staff.cells import TEXT_MARK, evened
 from palmlock.device.people.staff.headings import HEADINGS
 
 _FIELDS = ("number", "name", "groups", "enabled", "valid_from", "valid_until", "schedule", "card", "palms")
@@ -41,6 +42,5 @@ def _describe_palm(palm: Palm) -> str:
 
 
 def _as_text(value: str) -> str:
-    return (
-        f"'{value}" if value.isdecimal() and len(value) > _LONGEST_PLAIN_NUMBER else spreadsheet_cell(value)
-    )
+    is_long_number = value.isdecimal() and len(value) > _LONGEST_PLAIN_NUMBER
+    return f"'{value}" if is_long_number or TEXT_MARK.match(evened(value)) else spreadsheet_cell(value)

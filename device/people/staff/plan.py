@@ -7,7 +7,7 @@ from palmlock.device.base.models import FieldError
 from palmlock.device.base.text import name_key, quoted
 from palmlock.device.people.person import Person, number_key
 from palmlock.device.people.roster import Roster
-from palmlock.device.people.staff.cells import tidy
+from palmlock.device.people.staff.cells import evened, tidy
 from palmlock.device.people.staff.sheet import Sheet, refuse
 
 
@@ -97,6 +97,6 @@ def _applied(terms: dict[str, Any], before: Person | None) -> Person:
     terms = terms.copy()
     if before.number:  # it stays as it was first written, with any leading zeros
         del terms["number"]
-    if terms["name"] == tidy(before.name) or terms["name"] == before.name:
+    if terms["name"] in (evened(before.name), tidy(before.name)):
         del terms["name"]
     return before.with_terms(**terms)

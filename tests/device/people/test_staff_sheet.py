@@ -3,7 +3,7 @@
 from datetime import date
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from palmlock.device.base.errors import BadInputError
@@ -129,6 +129,8 @@ def test_two_people_can_swap_cards_but_not_take_a_third_ones():
     card=st.none() | st.integers(0, 2**64 - 1) | st.just(10**18),
     until=st.none() | st.dates(date(2000, 1, 1)),
 )
+@example(name="'=\n;", number=None, card=None, until=None)
+@example(name="''  1", number="'7", card=None, until=None)
 def test_an_export_runs_no_formula_and_imports_without_a_change(name, number, card, until):
     schedule = ["fri,sat 22:00-06:00", "mon"]
     person = Person(
