@@ -51,8 +51,9 @@ def _recording(folder: Path, calibration: Calibration) -> Recording:
             raise foreign
         return np.asarray(planes, np.uint8)
 
-    frame(0)  # so that the command which names a foreign folder is the one that fails
-    _read_first.cache_clear()
+    # The command that names a foreign folder must be the one that fails. This index wraps round to the first
+    # frame without the cache, which may hold what the folder had before.
+    frame(len(paths))
     return frame
 
 
