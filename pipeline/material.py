@@ -99,10 +99,10 @@ class Material:
         that nothing in a living hand would cause counts for much.
         """
         usual = np.array([median(part) for part in np.transpose([each._parts() for each in enrolled])])
-        own, (facing, gloss) = usual[:3], usual[3:].tolist()
+        own, (facing, usual_gloss) = usual[:3], usual[3:]
         change = np.log(self.contrast / own)
         # Sweat can only raise the contrast, so it is the sharper of the two that may have been sweaty.
-        gloss = self.gloss if change.sum() > 0 else gloss
+        gloss = self.gloss if change.sum() > 0 else usual_gloss
         between = np.minimum(np.sqrt(own * self.contrast), _MAX_SENSITIVE_CONTRAST)
         per_spread = 1 - between**2
         noise = np.clip(np.multiply(_NOISE_FACTOR, self.noise), *_NOISE_BOUNDS)
