@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -34,7 +36,7 @@ def test_among_10000_palms_the_right_one_is_found_and_memory_holds_only_sketches
     tracemalloc.start()
     for palm, templates in store.items():
         gallery.add(palm, templates)
-    # NumPy 2.5 and later count each resize twice for an instant, so the peak is left to the benchmark.
+    # NumPy reports each resize twice for an instant, so the next test takes the peak from the kernel.
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 3_500_000
@@ -44,6 +46,30 @@ def test_among_10000_palms_the_right_one_is_found_and_memory_holds_only_sketches
         2,
         Refusal.STRANGER,
     ]
+
+
+LOADING = """
+import re, sys
+from pathlib import Path
+from palmlock.pipeline.recognition.gallery import Gallery
+
+def status_bytes(field):
+    return 1024 * int(re.search(field + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[1])
+
+templates, gallery = [sys.stdin.buffer.read()] * 4, Gallery(lambda palm: [])
+gallery.add(0, templates)
+before = status_bytes("VmRSS")
+for palm in range(1, 10_000):
+    gallery.add(palm, templates)
+print(status_bytes("VmHWM") - before)
+"""
+
+
+def test_the_sketches_of_10000_palms_are_never_in_memory_twice():
+    done = subprocess.run(
+        [sys.executable, "-c", LOADING], input=stored(0, 0), capture_output=True, check=True
+    )
+    assert 2_500_000 < int(done.stdout) < 3_500_000
 
 
 @settings(max_examples=15)
